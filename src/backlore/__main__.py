@@ -1,0 +1,3 @@
+from backlore.surfaces.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The archive: one SQLite file, one writer and one reader."""

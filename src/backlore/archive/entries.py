@@ -1,0 +1,97 @@
+"""An event made ready to store. This is most of a build's work, and it needs no database."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from backlore.archive.ids import uid_of
+from backlore.archive.pieces import Piece, Stored, cut
+from backlore.model import KINDS, MESSAGES, Event, File
+from backlore.text.clean import clean
+from backlore.text.words import distinct_words, space_out
+
+# A piece is indexed with this many characters of what follows it, so a stretch of a query that
+# is no longer has all its words in the piece where it starts.
+OVERLAP = 128
+# Indexed with every piece of an event that has several. It is not UTF-8, so no text has it.
+ONE_OF_SEVERAL = b"\xff"
+
+CODES = {kind: code for code, kind in enumerate(KINDS)}
+MESSAGE_CODES = frozenset(CODES[kind] for kind in MESSAGES)
+
+
+class Content(Struct, array_like=True, gc=False):
+    pieces: list[Stored]
+    words: list[bytes]  # For each piece, its distinct words.
+    prose: str | None  # For a message, what ranking reads.
+
+    def original(self) -> str:
+        return "".join(piece.original() for piece in self.pieces)
+
+
+class Entry(Struct, array_like=True, gc=False):
+    uid: int
+    session: str
+    time: int
+    position: int
+    kind: int
+    tool: str | None
+    call: int | None
+    error: bool
+    source_truncated: bool
+    model: str | None
+    author: str | None
+    files: tuple[File, ...]
+    has_twin: bool
+    replaces: list[int]
+    content: Content
+
+
+def entry_of(source: str, event: Event, vocabulary: set[bytes]) -> Entry:
+    """Also adds the event's words to `vocabulary`."""
+    kind = CODES[event.kind]
+    return Entry(
+        uid_of(source, event.key),
+        event.session,
+        event.time,
+        event.position,
+        kind,
+        event.tool and clean(event.tool),
+        uid_of(source, event.call) if event.call else None,
+        event.error,
+        event.source_truncated,
+        event.model and clean(event.model),
+        event.author and clean(event.author),
+        tuple(File(clean(path.path), path.changed) for path in event.files),
+        event.has_twin,
+        [uid_of(source, key) for key in event.replaces],
+        content_of(cut(clean(event.text), kind not in MESSAGE_CODES), kind, vocabulary),
+    )
+
+
+def content_of(
+    pieces: Iterable[tuple[Stored, Piece]], kind: int, vocabulary: set[bytes]
+) -> Content:
+    """Removal has to name an event's words again, so both directions come through here."""
+    content = Content([], [], None)
+    prose: list[str] = []
+    previous = None
+
+    def index(folded: str) -> None:
+        words = distinct_words(folded)
+        vocabulary.update(words)
+        if len(content.pieces) > 1:
+            words.add(ONE_OF_SEVERAL)
+        content.words.append(b" ".join(words))
+
+    for stored, piece in pieces:
+        content.pieces.append(stored)
+        if kind in MESSAGE_CODES:
+            prose.append(piece.folded)
+        if previous is not None:
+            index(previous + piece.folded[:OVERLAP])
+        previous = piece.folded
+    index(previous or "")
+    if prose:
+        content.prose = space_out("".join(prose).replace("\0", " "))
+    return content

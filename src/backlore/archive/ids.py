@@ -1,0 +1,24 @@
+"""Event ids: a hash of source and key, the same on every machine and after every rebuild."""
+
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_LENGTH = 13
+
+
+def uid_of(source: str, key: str) -> int:
+    from hashlib import blake2b  # Not at the top: a search only prints ids.
+
+    return int.from_bytes(blake2b(f"{source}:{key}".encode(), digest_size=8).digest(), signed=True)
+
+
+def shown(uid: int) -> str:
+    number = uid % (1 << 64)
+    return "".join(_ALPHABET[number >> shift & 31] for shift in range(5 * _LENGTH - 5, -1, -5))
+
+
+def parsed(text: str) -> int | None:
+    if len(text) != _LENGTH or text.strip(_ALPHABET):
+        return None
+    number = 0
+    for character in text:
+        number = number << 5 | _ALPHABET.index(character)
+    return None if number >> 64 else number - (number >> 63 << 64)

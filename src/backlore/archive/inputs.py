@@ -1,0 +1,112 @@
+"""What the archive knows of each input: how far it was read, and what was wrong with it."""
+
+import os
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from backlore.archive.database import Archive
+from backlore.archive.pieces import pack, unpack
+from backlore.model import Cursor
+
+
+class Known(NamedTuple):
+    id: int
+    version: int
+    stamp: str
+    finished: bool
+    revision: int
+    excluded_project: str | None
+    failure: str | None
+
+
+class Trouble(NamedTuple):
+    path: str
+    unreadable: int
+    damage: str | None
+    failure: str | None
+
+
+class Progress(Struct):
+    """What one parcel of records says about its input."""
+
+    source: str
+    path: bytes
+    version: int
+    stamp: str
+    revision: int  # What the input's must be for this to apply.
+    cursor: Cursor | None = None
+    from_start: bool = False
+    finished: bool = False
+    excluded_project: str | None = None
+    unreadable: int = 0
+    damage: str | None = None
+    failure: str | None = None
+
+
+def known_inputs(archive: Archive) -> dict[bytes, tuple[int, int, str, bool, int, str, str]]:
+    """By path, the fields of `Known`. They stay plain tuples, as every search loads them all."""
+    rows = archive.rows(f"SELECT path, {', '.join(Known._fields)} FROM inputs")
+    return {row[0]: row[1:] for row in rows}
+
+
+def saved_cursor(archive: Archive, input: int, version: int) -> Cursor | None:
+    sql = "SELECT cursor FROM cursors WHERE input = ? AND version = ?"
+    packed = archive.value(sql, input, version)
+    return msgspec.msgpack.decode(unpack(packed), type=Cursor) if packed else None
+
+
+def advance(archive: Archive, progress: Progress) -> int | None:
+    """Record progress, and give the input's id. None if another process has moved it meanwhile."""
+    p = progress
+    known = archive.row("SELECT id, revision FROM inputs WHERE path = ?", p.path)
+    if (known[1] if known else 0) != p.revision:
+        return None
+    id: int = (
+        known[0]
+        if known
+        else archive.value(
+            "INSERT INTO inputs (path, source, version, stamp, finished, revision, unreadable)"
+            " VALUES (?, ?, ?, '', 0, 0, 0) RETURNING id",
+            *(p.path, p.source, p.version),
+        )
+    )
+    if p.from_start:
+        archive.rows("UPDATE inputs SET unreadable = 0, damage = NULL WHERE id = ?", id)
+    archive.rows(
+        """UPDATE inputs SET revision = revision + 1, stamp = ?1, finished = ?2,
+            version = iif(?2, ?3, version), excluded_project = ?4, failure = ?5,
+            unreadable = unreadable + ?6, damage = coalesce(damage, ?7)
+        WHERE id = ?8""",
+        *(
+            p.stamp,
+            p.finished,
+            p.version,
+            p.excluded_project,
+            p.failure,
+            p.unreadable,
+            p.damage,
+            id,
+        ),
+    )
+    if p.cursor:
+        packed = pack(msgspec.msgpack.encode(p.cursor))
+        archive.rows("REPLACE INTO cursors VALUES (?, ?, ?)", id, p.version, packed)
+    else:
+        archive.rows("DELETE FROM cursors WHERE input = ?", id)
+    return id
+
+
+def forget_cursors(archive: Archive) -> None:
+    """Have every input read again from its start. Events stay."""
+    archive.rows("DELETE FROM cursors; UPDATE inputs SET finished = 0, revision = revision + 1")
+
+
+def troubles(archive: Archive) -> list[Trouble]:
+    """Of the inputs that still exist."""
+    rows = archive.rows(
+        "SELECT path, unreadable, damage, failure FROM inputs"
+        " WHERE unreadable OR failure NOTNULL ORDER BY path"
+    )
+    return [Trouble(os.fsdecode(path), *rest) for path, *rest in rows if os.path.lexists(path)]

@@ -1,0 +1,110 @@
+"""An event's text is stored in pieces, so that finding or reading a part costs only that part."""
+
+import sys
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from backlore.text.fold import fold, joins_previous
+from backlore.text.secrets import Secret, find_secrets, mask
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+PIECE = 65_536  # Characters, roughly: a cut waits for the end of a line or a secret.
+_WORTH_PACKING = 160
+
+
+class Stored(msgspec.Struct, array_like=True, gc=False):
+    """A row of `pieces`."""
+
+    start: int
+    line: int
+    secrets: str | None
+    body: Any
+
+    def original(self) -> str:
+        return self.body if isinstance(self.body, str) else unpack(self.body).decode()
+
+
+class Piece:
+    """A piece as it may leave the archive."""
+
+    __slots__ = ("_folded", "labels", "line", "searchable", "shown", "start")
+
+    def __init__(self, start: int, line: int, original: str, secrets: list[Secret]) -> None:
+        self.start, self.line = start, line
+        self.shown, self.labels = mask(original, secrets) if secrets else (original, [])
+        # What is searched has NULs where the labels are. No query holds one, so neither a secret
+        # nor its label is ever a hit, and offsets are the same in both.
+        self.searchable = _blanked(self.shown, self.labels) if secrets else original
+        self._folded: str | None = None
+
+    @property
+    def folded(self) -> str:
+        if self._folded is None:
+            self._folded = fold(self.searchable)
+        return self._folded
+
+
+def opened(start: int, line: int, secrets: str | None, body: str | bytes) -> Piece:
+    found = [Secret(*each) for each in msgspec.json.decode(secrets)] if secrets else []
+    return Piece(start, line, body if isinstance(body, str) else unpack(body).decode(), found)
+
+
+def cut(text: str, is_bulk: bool) -> Iterator[tuple[Stored, Piece]]:
+    """Secrets are found in the whole text and never cut through, so each piece stands alone."""
+    secrets = find_secrets(text)
+    begin = start = line = 0
+    while True:
+        end = _end_of_piece(text, begin, secrets)
+        part = text[begin:end]
+        inside = secrets and [
+            Secret(secret.start - begin, secret.end - begin, secret.kind)
+            for secret in secrets[bisect_left(secrets, (begin,)) : bisect_left(secrets, (end,))]
+        ]
+        piece = Piece(start, line, part, inside)
+        body = pack(part.encode()) if is_bulk and len(part) >= _WORTH_PACKING else part
+        spans = msgspec.json.encode(inside).decode() if inside else None
+        yield Stored(start, line, spans, body), piece
+        if end == len(text):
+            return
+        begin, start, line = end, start + len(piece.shown), line + part.count("\n")
+
+
+def _end_of_piece(text: str, begin: int, secrets: list[Secret]) -> int:
+    end = begin + PIECE
+    if end >= len(text):
+        return len(text)
+    end = text.rfind("\n", end - PIECE // 4, end) + 1 or end
+    limit = min(len(text), end + 100)
+    while end < limit and joins_previous(text[end]):
+        end += 1
+    before = bisect_left(secrets, (end,))
+    return max(end, secrets[before - 1].end) if before else end
+
+
+def _blanked(shown: str, labels: list[Secret]) -> str:
+    parts, done = [], 0
+    for start, end, _ in labels:
+        parts += [shown[done:start], "\0" * (end - start)]
+        done = end
+    return "".join([*parts, shown[done:]])
+
+
+@cache
+def _compressor() -> zstd.ZstdCompressor:
+    return zstd.ZstdCompressor(level=3)
+
+
+def pack(data: bytes) -> bytes:
+    return _compressor().compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+
+
+def unpack(frame: bytes) -> bytes:
+    return zstd.ZstdDecompressor().decompress(frame)

@@ -1,0 +1,225 @@
+"""The one reader. Whatever leaves the archive leaves through here, masked and within policy."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import apsw
+
+from backlore.archive import ids, selection, vocabulary
+from backlore.archive.database import Archive
+from backlore.archive.directory import Directory
+from backlore.archive.entries import CODES
+from backlore.archive.masked import Masker, Text
+from backlore.archive.selection import Selection, Where, listed
+from backlore.archive.views import Coverage, EventFacts, FileView
+from backlore.config import Config
+from backlore.model import KINDS, Kind
+from backlore.text.times import iso
+from backlore.text.words import Fragment
+
+_CALL_LENGTH, _TITLE_LENGTH = 120, 80
+_COLUMNS = "e.time, e.position, e.id, e.session, e.kind, e.first_piece, e.pieces"
+
+
+class Row(NamedTuple):
+    """Enough of an event to order it and load its text. Rows sort oldest first."""
+
+    time: int
+    position: int
+    id: int
+    session: int
+    code: int
+    first_piece: int
+    pieces: int
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.code]
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Reader:
+    """One snapshot of the archive."""
+
+    def __init__(self, archive: Archive, config: Config) -> None:
+        self._archive = archive
+        archive.connection.execute("BEGIN")
+        self.redacted: set[str] = set()
+        self.safe = Masker(self.redacted)
+        self.hidden = _excluded(archive, config)
+        self.sessions = Directory(archive, self.hidden, self.safe, self._opening_words)
+
+    def where(self, chosen: Selection) -> Where:
+        return selection.where(self._archive, chosen, self.hidden)
+
+    def text(self, row: Row) -> Text:
+        return Text(self._archive, row.first_piece, row.pieces, self.redacted)
+
+    @contextmanager
+    def until(self, deadline: float) -> Iterator[None]:
+        """Raises OutOfTime if a statement is still running then."""
+        connection = self._archive.connection
+        connection.set_progress_handler(lambda: time.monotonic() > deadline, 50_000)
+        try:
+            yield
+        except apsw.InterruptError:
+            raise OutOfTime from None
+        finally:
+            connection.set_progress_handler(None)
+
+    def words_with(self, fragment: Fragment, most: int) -> list[bytes] | None:
+        return vocabulary.expand(self._archive, fragment, most)
+
+    def candidates(self, where: Where, words: bytes | None, recent: bool) -> Iterator[Any]:
+        """In order of row id: the fields of a `Row`, then the row id of a piece with `words`.
+
+        With no `words`, each event once, and None in place of a piece.
+        """
+        direction = "DESC" if recent else "ASC"
+        between = f"BETWEEN {where.low:d} AND {where.high:d} AND {where.sql}"
+        if words is None:
+            sql = f"SELECT {_COLUMNS}, NULL FROM events e WHERE e.id {between} ORDER BY e.id"
+        else:
+            sql = f"""SELECT {_COLUMNS}, w.rowid FROM words w
+                CROSS JOIN events e ON e.id = (SELECT max(id) FROM events WHERE id <= w.rowid)
+                WHERE words MATCH CAST(:words AS TEXT) AND w.rowid < e.id + e.pieces
+                AND w.rowid {between} ORDER BY w.rowid"""
+        return self._archive.connection.execute(
+            f"{sql} {direction}", where.values | {"words": words}
+        )
+
+    def scored(self, where: Where, term: str, most: int) -> list[tuple[Row, float]]:
+        """The newest messages with a term or another form of it, and its BM25 in each."""
+        sql = f"""SELECT {_COLUMNS}, -bm25(prose)
+            FROM prose CROSS JOIN events e ON e.id = prose.rowid
+            WHERE prose MATCH :term AND prose.rowid BETWEEN {where.low:d} AND {where.high:d}
+            AND {where.sql} ORDER BY prose.rowid DESC LIMIT {most:d}"""
+        quoted = '"' + term.replace('"', '""') + '"'
+        return [(Row(*r[:-1]), r[-1]) for r in self._select(sql, where.values | {"term": quoted})]
+
+    def rows(self, where: Where, recent: bool, offset: int, limit: int) -> list[Row]:
+        direction = "DESC" if recent else "ASC"
+        order = f"e.time {direction}, e.position {direction}, e.id {direction}"
+        sql = f"SELECT {_COLUMNS} FROM events e WHERE {where.sql} ORDER BY {order}"
+        rows = self._select(f"{sql} LIMIT {limit:d} OFFSET {offset:d}", where.values)
+        return [Row(*row) for row in rows]
+
+    def beside(self, row: Row, where: Where, earlier: bool, count: int) -> list[Row]:
+        """The nearest events on one side, oldest first."""
+        side = f"(e.time, e.position, e.id) {'<' if earlier else '>'} {listed(row[:3])}"
+        near = where._replace(sql=f"{where.sql} AND {side}")
+        return sorted(self.rows(near, earlier, 0, count)) if count else []
+
+    def count_by_session(self, where: Where) -> dict[int, int]:
+        bounds = f"e.id BETWEEN {where.low:d} AND {where.high:d}"
+        sql = f"SELECT session, count(*) FROM events e WHERE {bounds} AND {where.sql} GROUP BY 1"
+        return dict(self._select(sql, where.values))
+
+    def event(self, shown_id: str) -> Row | None:
+        """An id that was handed out for a stand-in leads to the event that replaced it."""
+        uid = ids.parsed(shown_id.lower())
+        row = uid is not None and self._archive.row(
+            f"""SELECT {_COLUMNS} FROM events e WHERE e.session NOT IN {listed(self.hidden)}
+            AND uid IN (?1, (SELECT successor FROM tombstones WHERE uid = ?1))""",
+            uid,
+        )
+        return Row(*row) if row else None
+
+    def facts(self, row: Row) -> EventFacts:
+        uid, session, tool, call, error, is_cut, author = self._archive.row(
+            "SELECT uid, name, tool, call, error, source_truncated, author"
+            " FROM events e JOIN sessions s ON s.id = e.session WHERE e.id = ?",
+            row.id,
+        )
+        return EventFacts(
+            id=ids.shown(uid),
+            session=self.safe(session),
+            kind=row.kind,
+            time=iso(row.time),
+            tool=self.safe(tool),
+            call=self._call(row, call),
+            error=bool(error),
+            author=self.safe(author),
+            source_truncated=bool(is_cut),
+        )
+
+    def model(self, row: Row) -> str | None:
+        model: str | None = self._archive.value("SELECT model FROM events WHERE id = ?", row.id)
+        return self.safe(model)
+
+    def files(self, row: Row) -> list[FileView]:
+        sql = "SELECT p.path, changed FROM files f JOIN paths p ON p.id = f.path WHERE event = ?"
+        rows = self._archive.rows(f"{sql} ORDER BY 1", row.id)
+        return [FileView(self.safe(path), bool(changed)) for path, changed in rows]
+
+    def first_line(self, row: Row, length: int) -> str:
+        text = self.text(row)
+        head = text.peek(0, 1000).removeprefix("*** Begin Patch")
+        line = head.lstrip().partition("\n")[0].rstrip()
+        start = text.peek(0, 1000).find(line)
+        if len(line) <= length:
+            return text.show(start, start + len(line))
+        return text.show(start, text.outside_labels(start + length, forwards=True)) + "…"
+
+    def coverage(self, where: Where) -> Coverage:
+        """The sessions and the time that a search covers, before filters on single events."""
+        if where.scope:
+            sql = f"""SELECT count(DISTINCT session), count(*), min(time), max(time) FROM events e
+                WHERE e.id BETWEEN {where.low:d} AND {where.high:d} AND {where.scope}"""
+        else:
+            sql = f"""SELECT count(*), sum(events), min(started), max(ended) FROM sessions s
+                WHERE events + copies AND {where.sessions}"""
+        [(sessions, events, oldest, newest)] = self._select(sql, where.values)
+        return Coverage(
+            session_count=sessions,
+            event_count=events or 0,
+            oldest=iso(oldest) if sessions else None,
+            newest=iso(newest) if sessions else None,
+        )
+
+    def storage(self) -> tuple[int, int | None]:
+        """The archive's size in bytes, and when it last took something in."""
+        written_at = self._archive.value("SELECT value FROM meta WHERE name = 'written_at'")
+        return self._archive.size(), written_at
+
+    def _opening_words(self, session: int) -> str | None:
+        """A title for a session that has none: its first prompt that is not a bare command."""
+        rows = self._archive.rows(
+            f"SELECT {_COLUMNS} FROM events e WHERE session = ? AND kind = ? ORDER BY id LIMIT 5",
+            *(session, CODES["user"]),
+        )
+        prompts = sorted(Row(*row) for row in rows)
+        prompts.sort(key=lambda row: self.text(row).peek(0, 1) == "/")
+        return self.first_line(prompts[0], _TITLE_LENGTH) if prompts else None
+
+    def _call(self, row: Row, call: int | None) -> str | None:
+        """The first line of the call that an event is, or answers."""
+        if row.kind == "tool_call":
+            return self.first_line(row, _CALL_LENGTH)
+        found = call and self._archive.row(
+            f"""SELECT {_COLUMNS} FROM events e WHERE call = ?1 AND kind = {CODES["tool_call"]}
+            AND (session = ?2 OR uid IN (SELECT uid FROM copies WHERE session = ?2))
+            ORDER BY time > ?3, abs(time - ?3) LIMIT 1""",
+            *(call, row.session, row.time),
+        )
+        return self.first_line(Row(*found), _CALL_LENGTH) if found else None
+
+    def _select(self, sql: str, values: dict[str, Any]) -> list[Any]:
+        return self._archive.connection.execute(sql, values).fetchall()
+
+
+def _excluded(archive: Archive, config: Config) -> set[int]:
+    """What was archived before its exclusion is kept, but never shown."""
+    if not (config.excluded_projects or config.excluded_sources):
+        return set()
+    excluded = [
+        id
+        for id, source, project in archive.rows("SELECT id, source, project FROM sessions")
+        if source in config.excluded_sources or config.excludes_project(project)
+    ]
+    return selection.family_of(archive, excluded)

@@ -1,0 +1,149 @@
+"""Which events a request is about, as SQL over `events e`."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from backlore.archive.database import Archive
+from backlore.archive.entries import CODES
+from backlore.archive.schema import HOUR, first_row
+from backlore.model import Kind
+from backlore.text.paths import ends_with, is_within
+
+_LAST_ROW = (1 << 63) - 1
+_SPEAKERS: tuple[Kind, ...] = ("user", "assistant")  # In a transcript, these are the authors.
+
+
+class Selection(Struct, kw_only=True):
+    kinds: Collection[Kind]
+    session: int | None = None
+    with_subagents: bool = True
+    exclude_session: int | None = None
+    project: str | None = None
+    source: str | None = None
+    since: int | None = None
+    until: int | None = None
+    tool: str | None = None
+    author: str | None = None
+    errors: bool = False
+    file: str | None = None
+    changed: bool = False
+    left_out: list[int] = []  # Rows of single events.
+
+
+class Where(NamedTuple):
+    sessions: str  # Over `sessions s`: the part that whole sessions pass or fail.
+    scope: str | None  # Over `events e`: that, with bounds of session or time if there are any.
+    sql: str  # All of it.
+    values: dict[str, Any]
+    low: int  # No row outside these can pass.
+    high: int
+
+
+def where(archive: Archive, chosen: Selection, hidden: Collection[int]) -> Where:
+    values: dict[str, Any] = {}
+    sessions = [f"s.id NOT IN {listed(hidden)}"] if hidden else []
+    if chosen.source is not None:
+        sessions.append("s.source = :source")
+        values["source"] = chosen.source
+    if chosen.project is not None:
+        known = archive.rows("SELECT DISTINCT project FROM sessions WHERE project NOTNULL")
+        projects = [project for (project,) in known if is_within(project, chosen.project)]
+        sessions.append("s.project IN (SELECT value FROM json_each(:projects))")
+        values["projects"] = msgspec.json.encode(projects).decode()
+
+    scope, low, high = [], 0, _LAST_ROW
+    if sessions:
+        scope.append(f"+e.session IN (SELECT id FROM sessions s WHERE {_all(sessions)})")
+    if chosen.session is not None:
+        scope.append(history_of(archive, chosen.session, chosen.with_subagents))
+        sql = f"SELECT min(id), max(id + pieces) FROM events e WHERE {scope[-1]}"
+        low, high = (row or 0 for row in archive.row(sql))
+    if chosen.exclude_session is not None:
+        scope.append(f"NOT {history_of(archive, chosen.exclude_session, True)}")
+    if chosen.since is not None:
+        scope.append(f"e.time >= {chosen.since:d}")
+        low = max(low, first_row(chosen.since))
+    if chosen.until is not None:
+        scope.append(f"e.time <= {chosen.until:d}")
+        high = min(high, first_row(chosen.until + HOUR) - 1)
+
+    values |= {"tool": chosen.tool, "author": chosen.author}
+    sql = _all([*_event_tests(archive, chosen), *scope])
+    is_bounded = len(scope) > bool(sessions)
+    return Where(_all(sessions), _all(scope) if is_bounded else None, sql, values, low, high)
+
+
+def _event_tests(archive: Archive, chosen: Selection) -> Iterable[str]:
+    yield f"+e.kind IN {listed(CODES[kind] for kind in chosen.kinds)}"
+    if chosen.tool is not None:
+        yield "e.tool = :tool COLLATE NOCASE"
+    if chosen.author is not None:
+        roles = " ".join(f"WHEN {CODES[role]} THEN '{role}'" for role in _SPEAKERS)
+        speaker = f"coalesce(e.author, CASE e.kind {roles} END)"
+        yield f"ltrim({speaker}, '@') = ltrim(:author, '@') COLLATE NOCASE"
+    if chosen.errors:
+        yield "e.error"
+    if chosen.file is not None or chosen.changed:
+        tests = ["changed"] if chosen.changed else []
+        if chosen.file is not None:
+            paths = archive.rows("SELECT id, path FROM paths")
+            tests.append(
+                f"path IN {listed(i for i, path in paths if ends_with(path, chosen.file))}"
+            )
+        yield f"e.id IN (SELECT event FROM files WHERE {_all(tests)})"
+    if chosen.left_out:
+        yield f"e.id NOT IN {listed(chosen.left_out)}"
+
+
+def history_of(archive: Archive, session: int, with_subagents: bool) -> str:
+    """A test for a session's own events, those it copied, and those it inherits by reference."""
+    members = family_of(archive, [session]) if with_subagents else {session}
+    copied = f"e.uid IN (SELECT uid FROM copies WHERE session IN {listed(members)})"
+    tests, seen, heir = [copied], {session}, session
+    while True:
+        sql = "SELECT forked_from, inherits_before, opened FROM sessions WHERE id = ?"
+        origin, before, forked_at = archive.row(sql, heir)
+        if origin is None or origin in seen:
+            break
+        if before is not None:
+            until = f" AND e.time <= {forked_at:d}" if forked_at else ""
+            tests.append(f"(e.session = {origin:d} AND e.position < {before:d}{until})")
+            tests.append(f"e.uid IN (SELECT uid FROM copies WHERE session = {origin:d})")
+        seen.add(heir := origin)
+    if with_subagents:
+        members |= _inherited_subagents(archive, session, " OR ".join(tests))
+    return f"(e.session IN {listed(members)} OR {' OR '.join(tests)})"
+
+
+def _inherited_subagents(archive: Archive, session: int, inherited: str) -> set[int]:
+    """Subagents that a fork's origin started before the fork. Their work is its history too."""
+    if archive.value("SELECT parent FROM sessions WHERE id = ?", session) is not None:
+        return set()  # A subagent that was given its parent's context does not own its siblings.
+    rows = archive.rows(
+        f"""SELECT child.id FROM sessions child JOIN (
+            SELECT session, max(time) AS time FROM events e WHERE {inherited} GROUP BY session
+        ) origin ON child.parent = origin.session AND child.started <= origin.time"""
+    )
+    return family_of(archive, [id for (id,) in rows])
+
+
+def family_of(archive: Archive, sessions: Collection[int]) -> set[int]:
+    """The sessions and their subagents, at any depth."""
+    rows = archive.rows(
+        f"""WITH RECURSIVE family(id) AS (
+            SELECT id FROM sessions WHERE id IN {listed(sessions)}
+            UNION SELECT s.id FROM sessions s JOIN family ON s.parent = family.id
+        ) SELECT id FROM family"""
+    )
+    return {id for (id,) in rows}
+
+
+def listed(numbers: Iterable[int]) -> str:
+    return f"({', '.join(f'{number:d}' for number in numbers)})"
+
+
+def _all(tests: list[str]) -> str:
+    return " AND ".join(tests) or "TRUE"

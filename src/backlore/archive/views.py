@@ -1,0 +1,68 @@
+"""Sessions and events as replies show them."""
+
+from msgspec import Struct
+
+from backlore.model import Kind
+
+
+class Tokens(Struct):
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+
+
+class SessionView(Struct, kw_only=True):
+    id: str
+    source: str
+    title: str | None
+    project: str | None
+    branch: str | None
+    model: str | None
+    parent: str | None
+    forked_from: str | None
+    agent: str | None
+    workflow: str | None
+    started: str | None
+    ended: str | None
+    event_count: int
+    subagent_count: int
+    tokens: Tokens
+    live: bool = False
+    exit_code: int | None = None
+    resume: str | None
+
+
+class EventFacts(Struct, kw_only=True):
+    id: str
+    session: str
+    kind: Kind
+    time: str
+    tool: str | None
+    call: str | None
+    error: bool
+    author: str | None
+    source_truncated: bool
+
+
+class FileView(Struct):
+    path: str
+    changed: bool
+
+
+class EventView(EventFacts, kw_only=True):
+    model: str | None
+    files: list[FileView]
+    text: str
+    line: int
+    total_lines: int
+    text_offset: int
+    next_text_offset: int | None
+    total_chars: int
+
+
+class Coverage(Struct, kw_only=True):
+    session_count: int
+    event_count: int
+    oldest: str | None
+    newest: str | None

@@ -1,0 +1,61 @@
+"""Every indexed word, in a few blobs. A byte search finds the words that contain a fragment.
+
+A word may repeat, which costs a little space and spares the writer a set of all words.
+"""
+
+from backlore.archive.database import Archive
+from backlore.text.words import Fragment, is_hex
+
+_SEAL_AT = 256 << 10  # Bytes of loose rows at which they become one row without repeats.
+_CHECKED = 4 << 20  # The oldest sealed words include the common ones; only they are checked.
+_HASH_LENGTH = 5
+
+
+def split(words: set[bytes]) -> tuple[bytes, bytes]:
+    """Ordinary words and hashes apart: hashes are most of the bytes, and few queries need them."""
+    hashes = {word for word in words if len(word) >= _HASH_LENGTH and is_hex(word)}
+    return b" ".join(words - hashes), b" ".join(hashes)
+
+
+def add(archive: Archive, ordinary: list[bytes], hashes: list[bytes]) -> None:
+    for are_hashes, blobs in enumerate((ordinary, hashes)):
+        new = b" ".join(filter(None, blobs))
+        if not new:
+            continue
+        loose = "FROM vocabulary WHERE hashes = ? AND sealed = 0"
+        size, rows = archive.row(f"SELECT total(length(words)), count(*) {loose}", are_hashes)
+        is_due = size + len(new) >= _SEAL_AT or rows >= 200
+        if is_due:
+            words = set(new.split())
+            for (blob,) in archive.rows(f"DELETE {loose} RETURNING words", are_hashes):
+                words.update(blob.split())
+            if not are_hashes:
+                _drop_known(archive, words)
+            new = b" ".join(words)
+        if new:
+            sql = "INSERT INTO vocabulary (hashes, sealed, words) VALUES (?, ?, ?)"
+            archive.rows(sql, are_hashes, is_due, b" %b " % new)
+
+
+def _drop_known(archive: Archive, words: set[bytes]) -> None:
+    checked = 0
+    sql = "SELECT words FROM vocabulary WHERE hashes = 0 AND sealed = 1 ORDER BY id"
+    for (blob,) in archive.connection.execute(sql):
+        words.difference_update(blob.split())
+        if (checked := checked + len(blob)) >= _CHECKED:
+            break
+
+
+def expand(archive: Archive, fragment: Fragment, most: int) -> list[bytes] | None:
+    """The words that hold a fragment, or None if there are more than `most`."""
+    needle = b" " * fragment.starts_word + fragment.text + b" " * fragment.ends_word
+    found: set[bytes] = set()
+    sql = "SELECT words FROM vocabulary WHERE hashes <= ?"
+    for (blob,) in archive.connection.execute(sql, (is_hex(fragment.text),)):
+        end = 0
+        while (at := blob.find(needle, end)) >= 0:
+            end = blob.find(b" ", at + 1)
+            found.add(blob[blob.rfind(b" ", 0, at + 1) + 1 : end])
+            if len(found) > most:
+                return None
+    return sorted(found)

@@ -1,0 +1,89 @@
+"""Which inputs have changed. Every read pays for this, so it is one `stat` a file and no more."""
+
+import os
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from backlore.archive import inputs
+from backlore.archive.database import Archive
+from backlore.archive.inputs import Known
+from backlore.config import Config, expand, user_home
+from backlore.model import Cursor
+from backlore.sources import ADAPTERS
+
+
+class Job(Struct):
+    source: str
+    path: bytes
+    stamp: str
+    modified: int
+    size: int
+    revision: int = 0
+    cursor: Cursor | None = None
+    is_correction: bool = False
+
+    @property
+    def remaining(self) -> int:
+        return max(0, self.size - (self.cursor.position if self.cursor else 0))
+
+
+class Plan(Struct):
+    jobs: list[Job] = []  # Newest first.
+    unreachable: dict[str, str] = {}  # What could not be listed, and why.
+
+
+def roots_of(config: Config, env: Mapping[str, str]) -> dict[str, list[str]]:
+    """The folders to read, by source."""
+    roots = {}
+    for source, adapter in ADAPTERS.items():
+        if source not in config.excluded_sources:
+            own = [expand(root, env) for root in adapter.roots(env, user_home(env))]
+            roots[source] = list(dict.fromkeys(own + config.roots.get(source, [])))
+    return roots
+
+
+def plan(archive: Archive, config: Config, env: Mapping[str, str], retry: bool) -> Plan:
+    """With `retry`, inputs that failed are tried again even though they have not changed."""
+    result, known = Plan(), inputs.known_inputs(archive)
+
+    def on_error(error: OSError) -> None:
+        result.unreachable[error.filename] = error.strerror or "cannot be read"
+
+    for source, roots in roots_of(config, env).items():
+        adapter = ADAPTERS[source]
+        for name in dict.fromkeys(name for root in roots for name in adapter.find(root, on_error)):
+            path = os.fsencode(name)
+            try:
+                status = os.stat(name)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                on_error(error)
+                continue
+            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+            row = known.get(path)
+            if row and row[1:4] == (adapter.VERSION, stamp, True) and not (row[5] or row[6]):
+                continue
+            job = Job(source, path, stamp, status.st_mtime_ns, status.st_size)
+            if row is None or _resume(archive, config, job, Known(*row), retry):
+                result.jobs.append(job)
+    result.jobs.sort(key=lambda job: -job.modified)
+    return result
+
+
+def _resume(archive: Archive, config: Config, job: Job, known: Known, retry: bool) -> bool:
+    """Say where a known input is read from. False if it is not to be read."""
+    version = ADAPTERS[job.source].VERSION
+    is_unchanged = known.stamp == job.stamp
+    if config.excludes_project(known.excluded_project):
+        return False
+    if known.failure and known.finished and is_unchanged and known.version == version and not retry:
+        return False
+    job.revision = known.revision
+    # A file that changed and did not grow was rewritten. One that grew may have been, too: the
+    # adapter checks the cursor's fingerprint.
+    if is_unchanged or job.size > int(known.stamp.partition(" ")[0]):
+        job.cursor = inputs.saved_cursor(archive, known.id, version)
+        job.is_correction = known.version < version
+    return True

@@ -1,0 +1,171 @@
+"""Parse on all cores. Run as a program, this module is one worker.
+
+Workers are plain subprocesses: `multiprocessing` would fork a threaded server, or import the
+caller's script again. A worker ends when its pipes close, so none outlives a killed build.
+"""
+
+import gc
+import os
+import queue
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+import msgspec
+
+from backlore.archive.writer import Parcel
+from backlore.config import Config
+from backlore.indexing.parcels import empty_parcel, parcels_of
+from backlore.indexing.plan import Job
+
+_MOST_WORKERS = 4  # The one writer keeps no more than these busy.
+_SHARE = 4 << 20  # Bytes of input that a worker is given at a time.
+_BACKLOG = 24 << 20  # The weight of parcels that may wait for the writer.
+
+
+def worker_count() -> int:
+    has_affinity = hasattr(os, "sched_getaffinity")
+    return min(_MOST_WORKERS, len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1)
+
+
+def in_parallel(jobs: list[Job], config: Config) -> Generator[Parcel]:
+    """Parcels as they are ready; those of one input come in order."""
+    pool = _Pool(jobs, config)
+    threads = [threading.Thread(target=pool.feed, daemon=True) for _ in range(worker_count())]
+    for thread in threads:
+        thread.start()
+    try:
+        yield from pool.drain(len(threads))
+    finally:
+        pool.stop()
+        for thread in threads:
+            thread.join()
+
+
+class _Pool:
+    def __init__(self, jobs: list[Job], config: Config) -> None:
+        self.jobs, self.config = deque(jobs), config
+        self.ready: queue.SimpleQueue[Parcel | Exception | None] = queue.SimpleQueue()
+        self.changed = threading.Condition()
+        self.waiting, self.stopped = 0, False
+        self.processes: list[subprocess.Popen[bytes]] = []
+
+    def drain(self, feeders: int) -> Iterator[Parcel]:
+        while feeders:
+            item = self.ready.get()
+            if item is None:
+                feeders -= 1
+            elif isinstance(item, Exception):
+                raise item
+            else:
+                with self.changed:
+                    self.waiting -= item.weight
+                    self.changed.notify_all()
+                yield item
+
+    def stop(self) -> None:
+        with self.changed:
+            self.stopped = True
+            self.changed.notify_all()
+            for process in self.processes:
+                process.kill()
+
+    def feed(self) -> None:
+        try:
+            while self.jobs and not self.stopped:
+                self._run_worker()
+        except Exception as error:
+            self.ready.put(error)
+        finally:
+            self.ready.put(None)
+
+    def _run_worker(self) -> None:
+        with self.changed:
+            if self.stopped:
+                return
+            process = _start_worker()
+            self.processes.append(process)
+        assert process.stdin and process.stdout
+        with suppress(BrokenPipeError), process:
+            while share := self._next_share():
+                with suppress(OSError):  # A dead worker shows when its answer is read.
+                    _send(process.stdin, (share, self.config))
+                if not self._collect(process.stdout, deque(share)):
+                    return
+
+    def _next_share(self) -> list[Job]:
+        share: list[Job] = []
+        size = 0
+        with self.changed:
+            while self.jobs and size < _SHARE and not self.stopped:
+                share.append(self.jobs.popleft())
+                size += share[-1].remaining + 10_000
+        return share
+
+    def _collect(self, pipe: IO[bytes], share: deque[Job]) -> bool:
+        """Pass on a share's parcels. If the worker dies, that costs the input it was reading."""
+        revision = share[0].revision
+        while share:
+            parcel = _receive(pipe, Parcel)
+            if parcel is None:
+                if not self.stopped:
+                    parcel = empty_parcel(share.popleft(), revision)
+                    parcel.progress.finished = True
+                    parcel.progress.failure = "the process that read it died, perhaps out of memory"
+                    self.jobs.extendleft(reversed(share))
+                    self.ready.put(parcel)
+                return False
+            revision += 1
+            if parcel.progress.finished:
+                share.popleft()
+                revision = share[0].revision if share else 0
+            with self.changed:
+                self.waiting += parcel.weight
+                self.ready.put(parcel)
+                self.changed.wait_for(lambda: self.waiting < _BACKLOG or self.stopped)
+        return True
+
+
+def _start_worker() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        start_new_session=True,  # Ctrl-C is for the parent, which then ends its workers.
+    )
+
+
+def _send(pipe: IO[bytes], value: object) -> None:
+    data = msgspec.msgpack.encode(value)
+    pipe.write(len(data).to_bytes(8))
+    pipe.write(data)
+    pipe.flush()
+
+
+def _receive(pipe: IO[bytes], shape: Any) -> Any:
+    size = int.from_bytes(pipe.read(8))
+    data = pipe.read(size)
+    return msgspec.msgpack.decode(data, type=shape) if size and len(data) == size else None
+
+
+def _work() -> None:
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # A wide pipe lets us go on while the parent is busy.
+            fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
+    gc.set_threshold(100_000)  # Records hold no cycles.
+    while task := _receive(sys.stdin.buffer, tuple[list[Job], Config]):
+        for job in task[0]:
+            for parcel in parcels_of(job, task[1]):
+                _send(sys.stdout.buffer, parcel)
+
+
+if __name__ == "__main__":
+    _work()

@@ -1,0 +1,1 @@
+"""Operations: each is declared once, and every surface derives from the declaration."""

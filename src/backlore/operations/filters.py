@@ -1,0 +1,141 @@
+"""The filters that `search` and `sessions` share."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from backlore.archive.selection import Selection
+from backlore.config import expand
+from backlore.errors import bad_request, choose_from
+from backlore.model import ACTIVITIES, MESSAGES, Kind
+from backlore.operations.context import Reading
+from backlore.search import matchers
+from backlore.sources import ADAPTERS
+from backlore.text import times
+from backlore.text.clean import clean
+
+LONGEST_QUERY = 10_000
+
+Order = Literal["recent", "oldest"]
+Offset = Annotated[int, Meta(ge=0, le=10**9, description="How many to skip, for paging.")]
+_WHEN = "an ISO date or time, `yesterday`, or an age such as 90m, 3d or 2w"
+
+
+class Kinds(Struct, kw_only=True):
+    scope: Annotated[
+        Literal["all", "messages", "activities"],
+        Meta(description="`messages` is what was said; `activities`, tool calls and their output."),
+    ] = "all"
+    kind: Annotated[
+        list[Kind] | Kind | None,
+        Meta(description="Only these kinds. `context` (injected text) is included only if named."),
+    ] = None
+
+    def kinds(self) -> tuple[Kind, ...]:
+        scopes = {"all": MESSAGES + ACTIVITIES, "messages": MESSAGES, "activities": ACTIVITIES}
+        if not self.kind:
+            return scopes[self.scope]
+        named = (self.kind,) if isinstance(self.kind, str) else tuple(self.kind)
+        return tuple(kind for kind in named if self.scope == "all" or kind in scopes[self.scope])
+
+
+class Filters(Kinds, kw_only=True):
+    tool: Annotated[str | None, Meta(description="Only this tool's calls and results.")] = None
+    author: Annotated[
+        str | None,
+        Meta(
+            description="Only this speaker: `user`, `assistant` or a name.",
+            extra={"aliases": ("from",)},
+        ),
+    ] = None
+    errors: Annotated[bool, Meta(description="Only the results of failed calls.")] = False
+    session: Annotated[
+        str | None,
+        Meta(description="Only this session (or `current`), with its subagents and its origin."),
+    ] = None
+    exclude_session: Annotated[str | None, Meta(description="All but this session.")] = None
+    project: Annotated[str | None, Meta(description="Only this folder and below; `.` works.")] = (
+        None
+    )
+    source: Annotated[str | None, Meta(description=f"Only one of: {', '.join(ADAPTERS)}.")] = None
+    file: Annotated[
+        str | None, Meta(description="Only events that read or changed a file whose path ends so.")
+    ] = None
+    changed: Annotated[bool, Meta(description="Only events that changed a file.")] = False
+    since: Annotated[str | None, Meta(description=f"From this time: {_WHEN}.")] = None
+    until: Annotated[str | None, Meta(description="Up to and including this time or day.")] = None
+
+    def given(self) -> list[str]:
+        """The names of the filters that are set."""
+        unset = Filters()
+        return [
+            f for f in unset.__struct_fields__ if getattr(self, f) not in (getattr(unset, f), [])
+        ]
+
+    def checked(self) -> Selection:
+        """All that can be checked without the archive, so that a mistake is refused at once."""
+        if self.source is not None and self.source not in ADAPTERS:
+            raise bad_request(
+                f"There is no source {self.source!r}.", choose_from(self.source, ADAPTERS)
+            )
+        for name in self.given():
+            if getattr(self, name) == "":
+                raise bad_request(f"{name} is empty.", "Give it a value, or leave it out.")
+        since = None if self.since is None else _span("since", self.since)[0]
+        until = None if self.until is None else _span("until", self.until)[1]
+        if since is not None and until is not None and since > until:
+            raise bad_request("since is later than until.", "Swap them, or leave one out.")
+        return Selection(
+            kinds=self.kinds(),
+            source=self.source,
+            since=since,
+            until=until,
+            tool=self.tool,
+            author=self.author,
+            errors=self.errors,
+            file=self.file,
+            changed=self.changed,
+        )
+
+    def complete(self, chosen: Selection, reading: Reading) -> None:
+        if self.project is not None:
+            chosen.project = expand(self.project, reading.env)
+        if self.session is not None:
+            chosen.session = reading.session(self.session)
+        if self.exclude_session is not None:
+            chosen.exclude_session = reading.session(self.exclude_session)
+
+
+def checked_query(query: str | None) -> str:
+    """Cleaned as archived text was, so that what is pasted from a terminal is found."""
+    if query and len(query) > LONGEST_QUERY:
+        message = f"The query has {len(query):,} characters; the most is {LONGEST_QUERY:,}."
+        raise bad_request(message, "Search for a distinctive part of it.")
+    return clean(query) if query and query.strip() else ""
+
+
+def matchers_for(query: str, mode: str) -> list[matchers.Matcher]:
+    """What to try, in order, until one finds something."""
+    if not query:
+        return [matchers.Everything()]
+    if mode == "regex":
+        return [matchers.Regex(query)]
+    if mode == "words":
+        if not (terms := matchers.terms_of(query)):
+            raise bad_request("The query has only quotes.", "Use mode=phrase to search for those.")
+        return [matchers.Terms("words", terms)]
+    fallback = matchers.fallback_for(query) if mode == "auto" else None
+    return [matchers.Terms("phrase", [query]), *([fallback] if fallback else [])]
+
+
+def paging_hint(offset: int, shown: int, total: str) -> str:
+    which = f"{offset + 1} to {offset + shown}" if offset else str(shown)
+    return f"{which} of {total} shown. For more, pass offset={offset + shown}."
+
+
+def _span(name: str, typed: str) -> tuple[int, int]:
+    try:
+        return times.typed(typed, datetime.now(UTC))
+    except ValueError:
+        raise bad_request(f"{name} cannot be {typed!r:.80}.", f"Give {_WHEN}.") from None

@@ -1,0 +1,179 @@
+"""`read`."""
+
+from typing import Annotated
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from backlore.archive.masked import Text
+from backlore.archive.reader import Reader, Row
+from backlore.archive.selection import Selection, Where
+from backlore.archive.views import EventView, SessionView
+from backlore.errors import bad_request
+from backlore.model import Kind
+from backlore.operations.context import Context, History, Reading, resumer
+from backlore.operations.filters import Kinds, Offset, Order, paging_hint
+from backlore.operations.registry import operation
+
+_EVENT_CHARS, _LISTED_CHARS = 8000, 2000
+_PAGE, _PAGE_CHARS = 50, 40_000  # Unless a limit is given, a page ends at whichever comes first.
+
+
+class Read(Kinds, kw_only=True):
+    id: Annotated[str, Meta(description="An event's id, a session's id, or `current`.")]
+    line: Annotated[
+        Annotated[int, Meta(ge=1)] | None, Meta(description="Show an event's text round this line.")
+    ] = None
+    text_offset: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Meta(description="Show an event's text from this character on."),
+    ] = None
+    max_chars: Annotated[
+        Annotated[int, Meta(ge=1)] | None,
+        Meta(description="The most characters of each text: 8000 for one event, else 2000."),
+    ] = None
+    before: Annotated[
+        int, Meta(ge=0, le=100, description="Also this many events before it, up to 100.")
+    ] = 0
+    after: Annotated[
+        int, Meta(ge=0, le=100, description="Also this many events after it, up to 100.")
+    ] = 0
+    order: Annotated[Order, Meta(description="Which end of a session comes first.")] = "oldest"
+    limit: Annotated[
+        Annotated[int, Meta(ge=1, le=1000)] | None,
+        Meta(description="A session's events on a page, up to 1000. By default, up to 50."),
+    ] = None
+    offset: Offset = 0
+
+
+class Events(History, kw_only=True):
+    session: SessionView
+    prompt: EventView | None = None
+    events: list[EventView]
+    total: int
+    has_more: bool
+    next_offset: int | None = None
+    hint: str | None
+
+
+@operation(positional="id", example="read k3v9x2m7q1b4c --line 2094 --before 2")
+def read(context: Context, request: Read) -> Events:
+    """Open an event with the prompt that led to it, or page through a session.
+
+    Long text comes as a window, round `line` or from `text_offset`. With `current` and kind
+    `user`, it brings back everything that the user asked for in this session.
+    """
+    if request.line is not None and request.text_offset is not None:
+        raise bad_request("Both line and text_offset are given.", "Give only one of them.")
+    with context.reading() as reading:
+        if row := reading.reader.event(request.id.strip()):
+            reply = _event(reading.reader, request, row)
+        else:
+            reply = _session(reading, request)
+        reading.seal(reply)
+        return reply
+
+
+def _session(reading: Reading, request: Read) -> Events:
+    reader, session = reading.reader, reading.session(request.id.strip())
+    if request.line or request.text_offset or request.before or request.after:
+        message = (
+            "line, text_offset, before and after are for an event, and this id is a session's."
+        )
+        raise bad_request(message, "Give an event's id, or page with offset and limit.")
+    where = _within(reader, session, request.kinds())
+    events, chars = [], 0
+    for row in reader.rows(
+        where, request.order == "recent", request.offset, request.limit or _PAGE
+    ):
+        events.append(_view(reader, row, request.max_chars or _LISTED_CHARS))
+        if (chars := chars + len(events[-1].text)) > _PAGE_CHARS and request.limit is None:
+            break
+    total, end = sum(reader.count_by_session(where).values()), request.offset + len(events)
+    view = reader.sessions.view(session, resumer)
+    hints = [paging_hint(request.offset, len(events), f"{total:,}")] if end < total else []
+    if any(event.next_text_offset for event in events):
+        hints.append("Some texts are cut; read an event by its id for all of it.")
+    if view.subagent_count:
+        hints.append(f"For its subagents, pass parent={view.id} to `sessions`.")
+    return Events(
+        session=view,
+        events=events,
+        total=total,
+        has_more=end < total,
+        next_offset=end if end < total else None,
+        hint=" ".join(hints) or None,
+    )
+
+
+def _event(reader: Reader, request: Read, row: Row) -> Events:
+    text, size = reader.text(row), request.max_chars or _EVENT_CHARS
+    if (request.line or 1) > text.lines() or (request.text_offset or 0) > text.length():
+        message = f"The event has only {text.lines():,} lines and {text.length():,} characters."
+        raise bad_request(message, "Give a lower line or text_offset.")
+    start = _round(text, request.line, size) if request.line else request.text_offset or 0
+    event = _view(reader, row, size, start, must_reach=request.line)
+
+    def listed(rows: list[Row]) -> list[EventView]:
+        return [_view(reader, each, min(size, request.max_chars or _LISTED_CHARS)) for each in rows]
+
+    where = _within(reader, row.session, request.kinds())
+    prompts = _within(reader, row.session, ("user",))
+    prompt = listed([row] if row.kind == "user" else reader.beside(row, prompts, True, 1))
+    before = listed(reader.beside(row, where, True, request.before))
+    after = listed(reader.beside(row, where, False, request.after))
+
+    hints = []
+    if event.next_text_offset:
+        hints.append(f"The text goes on. For more, pass text_offset={event.next_text_offset}.")
+    if event.text_offset:
+        hints.append("For its start, pass text_offset=0.")
+    if event.source_truncated:
+        hints.append("The client cut this output before saving it; the rest was never recorded.")
+    return Events(
+        session=reader.sessions.view(row.session, resumer),
+        prompt=prompt[0] if prompt else None,
+        events=[*before, event, *after],
+        total=len(before) + 1 + len(after),
+        has_more=event.next_text_offset is not None,
+        hint=" ".join(hints) or None,
+    )
+
+
+def _within(reader: Reader, session: int, kinds: tuple[Kind, ...]) -> Where:
+    return reader.where(Selection(kinds=kinds, session=session, with_subagents=False))
+
+
+def _round(text: Text, line: int, size: int) -> int:
+    """Where a window starts so that it has `line`, and whole lines before it as room allows."""
+    start = text.start_of_line(line)
+    length = len(text.peek(start, start + size).partition("\n")[0])
+    room = max((size - length) // 2, size - (text.length() - start))
+    if start <= room:
+        return 0
+    return start - len(text.peek(start - room - 1, start).partition("\n")[2])
+
+
+def _view(
+    reader: Reader, row: Row, size: int, start: int = 0, must_reach: int | None = None
+) -> EventView:
+    text = reader.text(row)
+    end = min(start + size, text.length())
+    if end < text.length():
+        # End with a whole line or at least a whole label, where that leaves enough to show.
+        whole_lines = start + text.peek(start, end).rfind("\n") + 1
+        if whole_lines > start + size * 3 // 4 and text.line_at(whole_lines) > (must_reach or 0):
+            end = whole_lines
+        elif (before_label := text.outside_labels(end, forwards=False)) > start:
+            end = before_label
+    return EventView(
+        **asdict(reader.facts(row)),
+        model=reader.model(row),
+        files=reader.files(row),
+        text=text.show(start, end),
+        line=text.line_at(start),
+        total_lines=text.lines(),
+        text_offset=start,
+        next_text_offset=end if end < text.length() else None,
+        total_chars=text.length(),
+    )

@@ -1,0 +1,140 @@
+"""`sessions`."""
+
+import time
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from backlore.archive.directory import Listed
+from backlore.archive.reader import Reader
+from backlore.archive.views import Coverage, SessionView
+from backlore.operations.context import Context, History, resumer
+from backlore.operations.filters import (
+    Filters,
+    Offset,
+    Order,
+    checked_query,
+    matchers_for,
+    paging_hint,
+)
+from backlore.operations.registry import operation
+from backlore.search import find
+from backlore.search.by_session import Grouped, Matching, find_sessions
+from backlore.search.hits import Hit, hit_of
+
+
+class Sessions(Filters, kw_only=True):
+    query: Annotated[
+        str | None, Meta(description="Only sessions with this text, or with it in their title.")
+    ] = None
+    parent: Annotated[
+        str | None, Meta(description="List this session's subagents, not top-level sessions.")
+    ] = None
+    mode: Annotated[
+        Literal["auto", "phrase", "words", "regex"], Meta(description="As in `search`.")
+    ] = "auto"
+    order: Annotated[Order, Meta(description="By the time of their last event.")] = "recent"
+    limit: Annotated[int, Meta(ge=1, le=100, description="Sessions on a page, from 1 to 100.")] = 20
+    offset: Offset = 0
+
+
+class ListedSession(SessionView, kw_only=True):
+    matches: int | None = None
+    snippet: str | None = None
+    hit: Hit | None = None
+
+
+class SessionList(History, kw_only=True):
+    sessions: list[ListedSession]
+    total: int
+    total_exact: bool
+    has_more: bool
+    next_offset: int | None
+    match_mode: str | None
+    hint: str | None
+    searched: Coverage
+
+
+@operation(positional="query", example="sessions migration --project . --since 30d")
+def sessions(context: Context, request: Sessions) -> SessionList:
+    """List sessions, newest first; with a query, those that match.
+
+    Each match comes with its count and one snippet, so that one busy session cannot flood the
+    answer. Hits in a subagent count for the session above it.
+    """
+    query, chosen = checked_query(request.query), request.checked()
+    matchers = matchers_for(query, request.mode)
+    page = range(request.offset, request.offset + request.limit)
+    with context.reading() as reading:
+        request.complete(chosen, reading)
+        reader, where = reading.reader, reading.reader.where(chosen)
+        known = reader.sessions.newest_first(where)
+        parent = None if request.parent is None else reading.session(request.parent)
+        above = _listed_above(known, parent)
+        listed = [each.id for each in known if above.get(each.id) == each.id]
+        listed = listed if request.order == "recent" else listed[::-1]
+        passing = {each.id for each in known if each.passes}
+        filters_events = bool(set(request.given()) - {"project", "source"})
+
+        mode = None
+        if query:
+            by_title = request.mode != "regex" and not filters_events
+            titled = reader.sessions.titled(query) & passing if by_title else set()
+            deadline = time.monotonic() + find.SECONDS
+            for matcher in matchers:
+                mode = matcher.mode
+                found = find_sessions(reader, where, matcher, listed, above, titled, page, deadline)
+                if found.total or found.is_late:
+                    break
+        else:
+            if filters_events:
+                passing = {above[id] for id in reader.count_by_session(where) if id in above}
+            listed = [id for id in listed if id in passing]
+            shown = [Matching(id, 0, None) for id in listed[page.start : page.stop]]
+            found = Grouped(shown, len(listed), is_late=False)
+        if found.is_late:
+            reading.warnings.append("The search ran out of time; narrow it with since or project.")
+
+        has_more, hint = found.total > page.stop, None
+        if has_more:
+            hint = paging_hint(request.offset, len(found.page), f"{found.total:,}")
+        elif not reading.warnings and reading.is_empty():
+            hint = reading.no_history()
+        reply = SessionList(
+            sessions=[_listed(reader, each, bool(query)) for each in found.page],
+            total=found.total,
+            total_exact=not found.is_late,
+            has_more=has_more,
+            next_offset=page.stop if has_more else None,
+            match_mode=mode,
+            hint=hint,
+            searched=reader.coverage(where),
+        )
+        reading.seal(reply)
+        return reply
+
+
+def _listed_above(known: list[Listed], parent: int | None) -> dict[int, int]:
+    """For each session at or below one that is listed, that listed one."""
+    children: dict[int | None, list[int]] = {}
+    ids = {each.id for each in known}
+    for each in known:
+        children.setdefault(each.parent if each.parent in ids else None, []).append(each.id)
+    above = {id: id for id in children.get(parent, ())}
+    waiting = list(above)
+    while waiting:
+        for child in children.get(id := waiting.pop(), ()):
+            if child not in above:
+                above[child] = above[id]
+                waiting.append(child)
+    return above
+
+
+def _listed(reader: Reader, matching: Matching, has_query: bool) -> ListedSession:
+    session = ListedSession(**asdict(reader.sessions.view(matching.session, resumer)))
+    if has_query:
+        session.hit = hit_of(reader, matching.newest, resumer) if matching.newest else None
+        session.matches = matching.matches
+        session.snippet = session.hit.snippet if session.hit else session.title
+    return session

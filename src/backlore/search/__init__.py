@@ -1,0 +1,1 @@
+"""Search: an index finds candidates, and the real text decides."""

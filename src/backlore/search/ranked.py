@@ -1,0 +1,74 @@
+"""The best messages for a question: a message's BM25, plus that of its whole session."""
+
+import math
+import re
+from collections import Counter, defaultdict
+
+from backlore.archive.masked import Text
+from backlore.archive.reader import Reader, Row
+from backlore.archive.selection import Where
+from backlore.search.find import Match, Result
+from backlore.search.matchers import Found, Terms
+from backlore.text.fold import fold
+from backlore.text.words import is_unspaced, space_out
+
+# A session that is about the subject beats a message that mentions it in passing.
+_SESSION_WEIGHT = 1.5
+_K1, _B = 1.2, 0.75
+_MOST_TERMS = 32
+_MOST_MESSAGES = 5000  # A term in more says little, so only its newest messages are scored.
+_STOP_WORDS = """a about an and are as at be been but by can could did do does for from had has have
+    he her him his how i if in into is it its me my of on or our s she should so t than that the
+    their them then there these they this to us was we were what when where which who whom why will
+    with would you your"""
+
+
+def rank(reader: Reader, where: Where, question: str, page: range) -> Result:
+    terms, result = _terms(question), Result()
+    lengths = reader.sessions.message_counts()
+    average = sum(lengths.values()) / max(1, len(lengths))
+    by_message: dict[Row, float] = defaultdict(float)
+    by_session: dict[int, float] = defaultdict(float)
+    for term in terms:
+        scored = reader.scored(where, space_out(term), _MOST_MESSAGES)
+        result.is_exact &= len(scored) < _MOST_MESSAGES
+        for row, score in scored:
+            by_message[row] += score
+        counts = Counter(row.session for row, _ in scored)
+        rarity = math.log(1 + (len(lengths) - len(counts) + 0.5) / (len(counts) + 0.5))
+        for session, count in counts.items():
+            damping = _K1 * (1 - _B + _B * lengths[session] / average)
+            by_session[session] += rarity * count * (_K1 + 1) / (count + damping)
+
+    def score_of(row: Row) -> tuple[float, Row]:
+        return by_message[row] + _SESSION_WEIGHT * by_session[row.session], row
+
+    best = sorted(by_message, key=score_of, reverse=True)[page.start : page.stop]
+    result.page = [Match(row, _places(reader.text(row), row, terms)) for row in best]
+    result.total = len(by_message)
+    return result
+
+
+def _terms(question: str) -> list[str]:
+    """Its words without the empty ones; of unspaced scripts, each pair of characters."""
+    words = re.findall(r"[^\W_]+", space_out(fold(question)))
+    terms = []
+    for index, word in enumerate(words):
+        neighbours = [is_unspaced(other) for other in words[max(0, index - 1) : index + 2]]
+        if not is_unspaced(word) or sum(neighbours) == 1:
+            terms.append(word)
+        elif index + 1 < len(words) and neighbours[-1]:
+            terms.append(word + words[index + 1])
+    stop_words = _STOP_WORDS.split()
+    return list(dict.fromkeys([t for t in terms if t not in stop_words] or terms))[:_MOST_TERMS]
+
+
+def _places(text: Text, row: Row, terms: list[str]) -> list[Found]:
+    """Where the terms stand, for the snippet. The index matched stems, so endings may differ."""
+    places = []
+    for term in sorted(terms, key=len, reverse=True):
+        for stem in dict.fromkeys(term[: max(4, len(term) - cut)] for cut in range(5)):
+            if found := Terms("ranked", [stem]).match(text, row.kind, range(text.count)):
+                places += found
+                break
+    return places

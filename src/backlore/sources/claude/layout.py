@@ -1,0 +1,92 @@
+"""What a path under `projects/` says about the session that it belongs to."""
+
+import os
+import re
+from typing import NamedTuple
+
+from backlore.sources.content import text_of
+from backlore.sources.jsonl import WRONG_SHAPE, loads
+from backlore.text.clean import decode
+
+_SAVED = re.compile(r"saved to:? [^\n]*?([^\\/\n]+)[\\/]tool-results[\\/]([\w.-]*\w)")
+_HEAD = 1 << 20
+
+
+class Place(NamedTuple):
+    project_folder: str
+    session: str | None  # The top-level session. Old subagent files name it only in their records.
+    agents: tuple[str, ...]  # The subagent, after those that it is nested in.
+    workflow: str | None
+
+    def session_of(self, root: str) -> str:
+        return "/".join((root, *self.agents[-1:]))
+
+    def parent_of(self, root: str) -> str:
+        return "/".join((root, *self.agents[-2:-1]))
+
+
+def place_of(path: str) -> Place:
+    *folders, name = os.fsencode(path).decode("utf-8", "replace").split(os.sep)
+    stem = name.partition(".")[0]
+    start = _session_folder(folders)
+    if name.endswith(".jsonl") and "subagents" not in folders[start:]:
+        start = len(folders)
+    inside = [*folders[start:], stem]
+    agents = tuple(part.removeprefix("agent-") for part in inside if part.startswith("agent-"))
+    if "subagents" in inside and not stem.startswith("agent-"):
+        agents += (stem,)
+    in_run = "workflows" in inside[:-2]
+    return Place(
+        project_folder=os.sep.join(path.split(os.sep)[:start]),
+        session=None if inside[0].startswith("agent-") else inside[0],
+        agents=agents,
+        workflow=inside[inside.index("workflows") + 1] if in_run else None,
+    )
+
+
+def _session_folder(folders: list[str]) -> int:
+    """Where `SESSION` is in `projects/SLUG/SESSION/...`. A home may hold `projects` too."""
+    for index in range(len(folders) - 2, -1, -1):
+        if folders[index] == "projects":
+            return index + 2
+    return len(folders)
+
+
+def project_of(place: Place) -> str | None:
+    """The session's folder, for a side file: an excluded project must be known by any of them."""
+    try:
+        with open(os.path.join(place.project_folder, f"{place.session}.jsonl"), "rb") as file:
+            found = re.search(rb'"cwd": ?("(?:[^"\\]|\\.)*")', file.read(_HEAD))
+        return str(loads(found[1])) if found else None
+    except (OSError, ValueError):
+        return None
+
+
+def spilled_output(preview: str, place: Place, session: str) -> str | None:
+    """The whole of an output that the transcript only previews, if it is still there."""
+    saved = _SAVED.search(preview[:2000])
+    if saved is None:
+        return None
+    # The recorded path may be from another home, and is data: only its last parts are used.
+    # A fork's record names its origin's folder.
+    inside = os.path.realpath(place.project_folder)
+    for folder in (session, saved[1]):
+        path = os.path.realpath(os.path.join(inside, folder, "tool-results", saved[2]))
+        if not path.startswith(inside + os.sep) or not os.path.isfile(path):
+            continue
+        try:
+            with open(path, "rb") as file:
+                text = decode(file.read())
+        except OSError:
+            continue
+        return _from_blocks(text) if path.endswith(".json") else text
+    return None
+
+
+def _from_blocks(text: str) -> str:
+    try:
+        blocks = loads(text)
+        is_blocks = isinstance(blocks, list) and all("type" in block for block in blocks)
+        return text_of(blocks) if is_blocks and any("text" in block for block in blocks) else text
+    except WRONG_SHAPE:
+        return text

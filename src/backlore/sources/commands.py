@@ -1,0 +1,97 @@
+"""What a tool call's name or shell command says: whether it is an echo, and its files."""
+
+import re
+import shlex
+
+from backlore.model import File
+from backlore.text.paths import last_part, resolve
+
+_WRITING_TOOLS = ("attune", "build", "rooms_sync", "tasks_write")
+_READING_COMMAND = re.compile(
+    r"(?:search|read|sessions|tail|query|status|demo|export|secrets"
+    r"|tasks list|rooms (?:search|list)|memories (?:list|show))\b"
+)
+_LAUNCHER = re.compile(
+    r"\w+=.*|-.*|[\d.]+[sm]?|env|exec|command|time|timeout|sudo|uvx?|pipx|poetry|tool|run|py"
+    r"|python[\d.]*|do|then|\{"
+)
+_SILENT = ("cd", "echo", "export", "set", "sleep", "source", ".", "true", "for", "done", "}")
+_PAGERS = ("cat", "nl", "head", "tail", "sed", "bat", "less")
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
+
+
+def is_echo(tool: str, command: str | None) -> bool:
+    """Whether a call reads backlore. If those were hits, every search would find itself."""
+    if server := re.fullmatch(r"(?:mcp_+)?(?:plugin_\w+_)?backlore[-_.]+(\w+)", tool):
+        return server[1] not in _WRITING_TOOLS
+    if command is None or "backlore" not in command:
+        return False
+    # Beside other work, the output is evidence that must stay findable.
+    programs = [words for words in map(_launched, _pipelines(command)) if words]
+    programs = [words for words in programs if words[0] not in _SILENT]
+    return bool(programs) and all(map(_reads_backlore, programs))
+
+
+def _pipelines(command: str) -> list[list[str]]:
+    script = re.sub(r"(?ms)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?^\s*\1$", r"\2", command)
+    lexer = shlex.shlex(script.replace("\\\n", " "), posix=True, punctuation_chars=";&|()\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        words = list(lexer)
+    except ValueError:
+        words = script.split()
+    pipelines: list[list[str]] = [[]]
+    for word in words:
+        if word and not word.strip(";&|()\n") and word.strip() not in ("|", "&", "|&"):
+            pipelines.append([])
+        else:
+            pipelines[-1].append(word)
+    return [words for words in pipelines if words and not words[0].startswith("#")]
+
+
+def _launched(words: list[str]) -> list[str]:
+    """The program and its arguments, past assignments and launchers such as `uv run`."""
+    for index, word in enumerate(words):
+        if not (_LAUNCHER.fullmatch(word) or _LAUNCHER.fullmatch(last_part(word))):
+            return words[index:]
+    return []
+
+
+def _reads_backlore(words: list[str]) -> bool:
+    program = last_part(words[0]).removesuffix(".exe")
+    if program in ("bash", "sh", "zsh") and len(words) == 3:
+        return is_echo(program, words[2])
+    return program == "backlore" and _READING_COMMAND.match(" ".join(words[1:3])) is not None
+
+
+def command_line(command: object) -> str | None:
+    """A command as it was typed: `["bash", "-lc", "ls"]` is `ls`."""
+    if not isinstance(command, list):
+        return command if isinstance(command, str) else None
+    words = [str(word) for word in command]
+    if len(words) >= 3 and words[-2].lower() in ("-c", "-lc", "-command", "/c"):
+        return words[-1]
+    return "\n".join(words) if words[:1] == ["apply_patch"] else shlex.join(words)
+
+
+def patched_files(patch: str, folder: str | None) -> tuple[File, ...]:
+    if "*** Begin Patch" not in patch:
+        return ()
+    return tuple(File(resolve(path, folder), True) for path in _PATCHED.findall(patch))
+
+
+def command_files(command: str, folder: str | None) -> tuple[File, ...]:
+    """The files that a patch changes or a plain pager reads. Other commands could do anything."""
+    if "apply_patch" in command:
+        return patched_files(command, folder)
+    if command.partition(" ")[0] not in _PAGERS:
+        return ()
+    first = re.match(r"""(?:[^|;&\n<>'"]|'[^']*'|"[^"]*"|2>)*""", command)
+    assert first is not None
+    if command[first.end() : first.end() + 1] in ("<", ">"):
+        return ()
+    program, *words = re.findall(r"""'[^']*'|"[^"]*"|\S+""", first[0])
+    changed = program == "sed" and any(word.startswith("-i") for word in words)
+    paths = [word.strip("'\"") for word in words if not re.fullmatch(r"-.*|\+?\d+|''|2>.*", word)]
+    paths = paths[1:] if program == "sed" else paths
+    return tuple(File(resolve(p, folder), changed) for p in paths if not re.search(r"[$*`#]", p))

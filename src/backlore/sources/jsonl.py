@@ -1,0 +1,191 @@
+"""The tolerant, resumable JSON reader that adapters share."""
+
+import json
+import os
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, Any, Generic, TypeVar
+
+import msgspec
+
+from backlore.model import Cursor, Record, Unreadable
+from backlore.text.clean import decode, without_surrogates
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+STRIDE = 4 << 20  # Bytes between cursors: bounds memory, and the work that a crash loses.
+_BLOCK, _SAMPLES = 4096, 64
+_ATTEMPTS = 2000  # Places tried in one damaged line.
+
+# What a record of an unexpected shape can raise while it is taken apart.
+WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+
+# JSON's numbers have no limit, and the archive's do.
+Count = Annotated[int, msgspec.Meta(ge=-(1 << 62), le=1 << 62)]
+
+Line = TypeVar("Line")
+State = TypeVar("State", bound=msgspec.Struct)
+
+
+class Parser(Generic[Line, State]):
+    """Turns the lines of one input into records. All that it remembers must be in `state`."""
+
+    line_type: type[Line]
+    state_type: type[State]
+
+    def __init__(self, path: str, saved: bytes = b"") -> None:
+        self.path = path
+        self.state = msgspec.msgpack.decode(saved or b"\x80", type=self.state_type)
+
+    def parse(self, line: Line, position: int) -> Iterable[Record]:
+        raise NotImplementedError
+
+    def understands(self) -> bool:
+        """Whether any line so far was of this format."""
+        return True
+
+    def is_record(self, value: dict[str, Any]) -> bool:
+        """Tells a whole record inside a damaged line from an object nested in a cut one."""
+        return False
+
+    def needs(self, value: dict[str, Any]) -> bool:
+        """Whether a record that does not fit `line_type` is a loss, rather than unknown noise."""
+        return True
+
+
+def read_lines(
+    path: str, cursor: Cursor | None, parser_type: type[Parser[Any, Any]]
+) -> Iterator[Record | Cursor]:
+    packed = path.endswith(".zst")
+    with zstd.open(path) if packed else open(path, "rb", buffering=1 << 16) as file:
+        if cursor and cursor.fingerprint != _fingerprint(path, cursor.position):
+            cursor = None
+            yield Cursor(0)
+        parser = parser_type(path, cursor.state if cursor else b"")
+        position = cursor.position if cursor else 0
+        file.seek(position)
+        yield from _read(file, parser, position)
+
+
+def _read(
+    file: Iterable[bytes], parser: Parser[Any, Any], position: int
+) -> Iterator[Record | Cursor]:
+    def here() -> Cursor:
+        state = msgspec.msgpack.encode(parser.state)
+        return Cursor(position, _fingerprint(parser.path, position), state, parser.understands())
+
+    decoder = msgspec.json.Decoder(parser.line_type)
+    due = position + STRIDE
+    try:
+        for data in file:
+            size = len(data)
+            try:
+                lines = [decoder.decode(data)]
+            except WRONG_SHAPE:
+                lines = _salvage(data, decoder, parser, position)
+                if not data.endswith(b"\n") and any(isinstance(x, Unreadable) for x in lines):
+                    break  # The client is still writing this line; the next run gets all of it.
+            del data  # It may be 50 MB, and so are the records made from it.
+            for line in lines:
+                try:
+                    yield from [line] if type(line) is Unreadable else parser.parse(line, position)
+                except WRONG_SHAPE:
+                    yield Unreadable(position, "a record has an unexpected shape")
+            position += size
+            if position >= due:
+                yield here()
+                due = position + STRIDE
+    except (zstd.ZstdError, EOFError):
+        yield Unreadable(position, "the compressed file is cut or damaged")
+    yield here()
+
+
+def _fingerprint(path: str, position: int) -> int:
+    """Identifies the file and samples what was read, at a cost that does not grow with it."""
+    with open(path, "rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        if path.endswith(".zst"):
+            position = status.st_size
+        checksum = zlib.crc32(b"%d %d" % (status.st_ino, min(status.st_size, position)))
+        step = max(_BLOCK, position // _SAMPLES)
+        for start in (*range(0, position, step), max(0, position - _BLOCK)):
+            file.seek(start)
+            checksum = zlib.crc32(file.read(min(_BLOCK, position - start)), checksum)
+    return checksum
+
+
+def _salvage(
+    data: bytes, decoder: msgspec.json.Decoder[Any], parser: Parser[Any, Any], position: int
+) -> list[Any]:
+    """The whole records in a line that strict decoding refused, and a note of the rest."""
+    lines: list[Any] = []
+    for value in _objects(data.decode("utf-8", "replace"), parser.is_record):
+        try:
+            if value is None:
+                lines.append(Unreadable(position, "a record is cut or is not JSON"))
+            else:
+                lines.append(decoder.decode(_strict(value)))
+        except WRONG_SHAPE:
+            if value and parser.needs(value):
+                lines.append(Unreadable(position, "a record has an unexpected shape"))
+    return lines
+
+
+def _objects(
+    text: str, is_record: Callable[[dict[str, Any]], bool]
+) -> Iterator[dict[str, Any] | None]:
+    """Each whole record in the text, and None for each stretch of damage."""
+    lenient, blank = json.JSONDecoder(strict=False), re.compile(r"[\s\ufeff]*")
+    opening = re.compile(r'\{\s*"')
+    at, damaged, attempts = 0, False, 0
+    while (at := blank.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, end = lenient.raw_decode(text, at)
+        except (ValueError, RecursionError):
+            value, end, attempts = None, at + 1, attempts + 1
+        if isinstance(value, dict) and (not damaged or is_record(value)):
+            at, damaged = end, False
+            yield value
+            continue
+        if not damaged:
+            damaged = True
+            yield None
+        following = opening.search(text, end if isinstance(value, dict) else at + 1)
+        if following is None or attempts > _ATTEMPTS:
+            return
+        at = following.start()
+
+
+def _strict(value: object) -> bytes:
+    return without_surrogates(json.dumps(value, ensure_ascii=False)).encode()
+
+
+def loads(data: bytes | str, shape: Any = Any) -> Any:
+    """Decode JSON, forgiving what other decoders forgive: lone surrogates, controls, a BOM."""
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except msgspec.ValidationError:
+        raise
+    except ValueError:
+        text = data if isinstance(data, str) else decode(data)
+        return msgspec.json.decode(_strict(json.loads(text, strict=False)), type=shape)
+
+
+def read_document(
+    path: str, shape: Any, parse: Callable[[Any], Iterable[Record]]
+) -> Iterator[Record | Cursor]:
+    """Read an input that is one JSON document, and so is rewritten rather than appended to."""
+    with open(path, "rb") as file:
+        data = file.read()
+    yield Cursor(0)
+    try:
+        if data.strip():
+            yield from parse(loads(data, shape))
+    except WRONG_SHAPE:
+        yield Unreadable(0, "the file is cut, or has an unexpected shape")
+    yield Cursor(len(data))

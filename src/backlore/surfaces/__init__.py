@@ -1,0 +1,1 @@
+"""Surfaces render operations, and hold no logic of their own."""

@@ -1,0 +1,61 @@
+"""What `backlore.open()` returns."""
+
+import inspect
+import os
+from collections.abc import Callable
+from typing import Any, Self
+
+import msgspec
+
+from backlore.config import expand
+from backlore.errors import choose_from
+from backlore.operations import registry
+from backlore.operations.context import Context
+
+
+class Client:
+    """Each operation is a method. Calls share no state, so threads may share a client."""
+
+    def __init__(self, home: str | os.PathLike[str] | None) -> None:
+        self._folder = None if home is None else expand(os.fspath(home), os.environ)
+
+    def __getattr__(self, name: str) -> Callable[..., dict[str, Any]]:
+        if name not in registry.MODULES or "script" not in registry.get(name).callers:
+            remedy = "" if name.startswith("_") else choose_from(name, dir(self))
+            raise AttributeError(f"backlore has no operation {name!r}. {remedy}")
+        return _method(registry.get(name), self._folder)
+
+    def __dir__(self) -> list[str]:
+        return [name for name in registry.MODULES if "script" in registry.get(name).callers]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """Nothing stays open between calls."""
+
+
+def _method(operation: registry.Operation, folder: str | None) -> Callable[..., dict[str, Any]]:
+    def method(*arguments: Any, **values: Any) -> dict[str, Any]:
+        if arguments:
+            values |= signature.bind_partial(*arguments).arguments
+        reply = operation.call(Context("script", os.environ, folder), values)
+        # Through JSON, so that the reply is exactly what the other surfaces give.
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(reply))
+        return plain
+
+    parameter = inspect.Parameter
+    signature = inspect.Signature(
+        [
+            parameter(
+                field.name,
+                parameter.POSITIONAL_OR_KEYWORD if is_first else parameter.KEYWORD_ONLY,
+                default=parameter.empty if field.default is msgspec.NODEFAULT else field.default,
+            )
+            for field in sorted(operation.fields(), key=lambda f: f.name != operation.positional)
+            for is_first in [field.name == operation.positional]
+        ]
+    )
+    method.__name__, method.__doc__ = operation.name, operation.prose
+    method.__dict__["__signature__"] = signature
+    return method

@@ -1,0 +1,31 @@
+"""Text as a person saw it: no terminal escapes, and nothing that breaks a database or JSON."""
+
+import codecs
+import re
+
+# Patterns stay strings until used: compiling them would cost every search a millisecond.
+_ESCAPE = (
+    r"\x1b(?:"
+    r"\[[0-?]*[ -/]*(?P<final>[@-~])"  # Colours and cursor moves.
+    r"|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # Titles, links and other strings.
+    r"|[ -/]*[0-~]"
+    r")?"
+)
+# A cursor move parts the words on either side of it; a colour does not.
+_MOVES = dict.fromkeys("ABEFHdf", "\n") | dict.fromkeys("CGI`", " ")
+
+
+def clean(text: str) -> str:
+    if "\x1b" in text:
+        text = re.sub(_ESCAPE, lambda escape: _MOVES.get(escape["final"], ""), text)
+    return text.replace("\0", "\ufffd")
+
+
+def without_surrogates(text: str) -> str:
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def decode(data: bytes, strict: bool = False) -> str:
+    """Decode a whole file: UTF-8, unless a byte order mark says otherwise."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8-sig", "strict" if strict else "replace")

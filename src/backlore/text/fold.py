@@ -1,0 +1,31 @@
+"""Folding makes text comparable without regard to case or Unicode composition."""
+
+from bisect import bisect_left
+from unicodedata import category, normalize
+
+
+def fold(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    # Composed, not decomposed: otherwise 하 would match inside 한, and e inside é.
+    return normalize("NFC", normalize("NFC", text).casefold())
+
+
+def joins_previous(character: str) -> bool:
+    """Whether folding may merge it with the character before: a mark, or a Hangul jamo."""
+    return category(character)[0] == "M" or "\u1160" <= character <= "\u11ff"
+
+
+def unfold(text: str, folded: str, offset: int) -> int:
+    """The offset in `text` of `offset` in its folded form. Folding changes lengths (ß, İ)."""
+    if text.isascii():
+        return offset
+    # Folding keeps line breaks, so only one line has to be folded again.
+    folded_start = folded.rfind("\n", 0, offset) + 1
+    lines = text.split("\n", folded.count("\n", 0, offset))
+    start = len(text) - len(lines[-1])
+    line = lines[-1].partition("\n")[0]
+    column = bisect_left(range(len(line)), offset - folded_start, key=lambda n: len(fold(line[:n])))
+    while 0 < column < len(line) and joins_previous(line[column]):
+        column += 1
+    return start + column

@@ -1,0 +1,36 @@
+"""Paths as transcripts record them: from any system, so never through `os.path`."""
+
+import posixpath
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith(("/", "\\\\")) or path[1:3] in (":\\", ":/")
+
+
+def comparable(path: str) -> str:
+    """One spelling for each path. Windows ignores case and takes either slash."""
+    if path[1:2] == ":" or path.startswith("\\\\"):
+        path = path.lower()
+    return path.replace("\\", "/").rstrip("/")
+
+
+def is_within(path: str, folder: str) -> bool:
+    return f"{comparable(path)}/".startswith(f"{comparable(folder)}/")
+
+
+def ends_with(path: str, end: str) -> bool:
+    """Whether `end` is the last whole parts of `path`: `cart.py` does not end `my_cart.py`."""
+    end = comparable(end.lower() if path[1:2] == ":" else end).removeprefix("./").lstrip("/")
+    return f"/{comparable(path)}".endswith(f"/{end}")
+
+
+def last_part(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path
+
+
+def resolve(path: str, folder: str | None) -> str:
+    if folder is None or is_absolute(path) or path.startswith("~"):
+        return path
+    if "\\" in folder:
+        return folder.rstrip("\\") + "\\" + path.removeprefix("./").replace("/", "\\")
+    return posixpath.normpath(posixpath.join(folder, path))
