@@ -25,7 +25,7 @@ class Archive:
         self.connection = apsw.Connection(self.path)
         try:
             self.connection.set_busy_timeout(10_000)
-            is_current = self._version() == len(schema.MIGRATIONS)
+            is_current = self._version() == schema.VERSION
             self._tighten()
             self.connection.execute(
                 "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
@@ -78,11 +78,11 @@ class Archive:
             "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)"
             " FROM pragma_user_version, pragma_application_id"
         )
-        if version > len(schema.MIGRATIONS):
+        if version > schema.VERSION:
             raise Refusal(
                 "newer_archive",
                 f"{self.path} is from a newer backlore: it has schema {version}, and this version"
-                f" reads up to {len(schema.MIGRATIONS)}.",
+                f" reads up to {schema.VERSION}.",
                 "Upgrade backlore, or set BACKLORE_HOME to another folder. The file is unchanged.",
             )
         if tables and owner != schema.APPLICATION_ID:
@@ -105,9 +105,9 @@ class Archive:
             if self._version() == 0:
                 self.rows("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL")
                 self.rows("PRAGMA journal_mode = WAL")
-            for version in range(self._version(), len(schema.MIGRATIONS)):
+            for version in range(self._version(), schema.VERSION):
                 with self._transaction():
-                    self.rows(schema.MIGRATIONS[version])
+                    self.rows(schema.migration(version + 1))
                     self.rows(f"PRAGMA application_id = {schema.APPLICATION_ID}")
                     self.rows(f"PRAGMA user_version = {version + 1}")
 

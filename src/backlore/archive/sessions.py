@@ -154,6 +154,8 @@ class Sessions:
             """UPDATE sessions SET (started, ended, project) = (
                 SELECT min(c.started), max(c.ended), coalesce(sessions.project, min(c.project))
                 FROM sessions c WHERE c.parent = sessions.id
-            ) WHERE events + copies = 0
-            AND id IN (SELECT parent FROM sessions WHERE parent NOTNULL)"""
+            ) WHERE id IN (
+                SELECT id FROM sessions p WHERE events + copies = 0
+                AND EXISTS (SELECT 1 FROM sessions c WHERE c.parent = p.id)
+            )"""
         )

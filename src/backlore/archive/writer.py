@@ -15,6 +15,8 @@ from backlore.archive.sessions import Sessions
 from backlore.model import Session, Title, Usage, Workflow, fullness
 from backlore.text.clean import clean
 
+NO_INPUT = 0
+
 
 class Parcel(Struct):
     """The records between two cursors of one input, ready to store."""
@@ -48,6 +50,17 @@ def write(archive: Archive, parcels: list[Parcel], patience: float, written: Wri
                 writer.take(parcel, input)
         writer.finish()
     written.added += writer.added
+
+
+def store(archive: Archive, parcel: Parcel) -> int:
+    """Store records that come from no file, inside the caller's `archive.writing()`.
+
+    Gives the number of events added.
+    """
+    writer = _Writer(archive)
+    writer.take(parcel, NO_INPUT)
+    writer.finish()
+    return writer.added
 
 
 class _Writer:

@@ -60,6 +60,13 @@ def empty_parcel(job: Job, revision: int) -> Parcel:
     return Parcel(Progress(job.source, job.path, version, job.stamp, revision), job.is_correction)
 
 
+def parcel_of(source: str, records: list[Record], is_correction: bool = False) -> Parcel:
+    """For `writer.store`. A correction's events replace those that have the same keys."""
+    parcel = Parcel(Progress(source, b"", 0, "", 0), is_correction)
+    _pack(parcel, list(records))
+    return parcel
+
+
 def _pack(parcel: Parcel, records: list[Record]) -> None:
     """Empties `records`, so that each text is freed as soon as it is packed."""
     source, progress = parcel.progress.source, parcel.progress

@@ -8,9 +8,9 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from backlore.operations.context import Context
-from backlore.operations.demo_history import write_history
+from backlore.operations.made_up import write_history
 from backlore.operations.read import Events, Read, read
-from backlore.operations.registry import operation
+from backlore.operations.registry import PEOPLE, operation
 from backlore.operations.search import Hits, Search, search
 
 _QUERY = "KeyError: 'sku'"
@@ -26,7 +26,7 @@ class Demo(Search, kw_only=True):
     ] = None
 
 
-@operation(positional="query", callers=frozenset({"person"}), example="demo timeout")
+@operation(positional="query", callers=PEOPLE, example="demo timeout")
 def demo(context: Context, request: Demo) -> Hits | Events:
     """Search a small made-up history. Your own archive is not touched."""
     with tempfile.TemporaryDirectory(prefix="backlore-demo-") as home:

@@ -1,5 +1,7 @@
 """The filters that `search` and `sessions` share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
@@ -9,7 +11,8 @@ from backlore.archive.selection import Selection
 from backlore.config import expand
 from backlore.errors import bad_request, choose_from
 from backlore.model import ACTIVITIES, MESSAGES, Kind
-from backlore.operations.context import Reading
+from backlore.operations.context import Context
+from backlore.operations.reading import Reading, reading_of
 from backlore.search import matchers
 from backlore.sources import ADAPTERS
 from backlore.text import times
@@ -98,7 +101,14 @@ class Filters(Kinds, kw_only=True):
             changed=self.changed,
         )
 
-    def complete(self, chosen: Selection, reading: Reading) -> None:
+    @contextmanager
+    def reading(self, context: Context, chosen: Selection) -> Iterator[Reading]:
+        """Begin the read, and complete `chosen` with what only the archive can tell."""
+        with reading_of(context) as reading:
+            self._complete(chosen, reading)
+            yield reading
+
+    def _complete(self, chosen: Selection, reading: Reading) -> None:
         if self.project is not None:
             chosen.project = expand(self.project, reading.env)
         if self.session is not None:

@@ -11,8 +11,9 @@ from backlore.archive.selection import Selection, Where
 from backlore.archive.views import EventView, SessionView
 from backlore.errors import bad_request
 from backlore.model import Kind
-from backlore.operations.context import Context, History, Reading, resumer
+from backlore.operations.context import Context
 from backlore.operations.filters import Kinds, Offset, Order, paging_hint
+from backlore.operations.reading import History, Reading, reading_of, resumer
 from backlore.operations.registry import operation
 
 _EVENT_CHARS, _LISTED_CHARS = 8000, 2000
@@ -65,7 +66,7 @@ def read(context: Context, request: Read) -> Events:
     """
     if request.line is not None and request.text_offset is not None:
         raise bad_request("Both line and text_offset are given.", "Give only one of them.")
-    with context.reading() as reading:
+    with reading_of(context) as reading:
         if row := reading.reader.event(request.id.strip()):
             reply = _event(reading.reader, request, row)
         else:

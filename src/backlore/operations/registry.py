@@ -1,6 +1,12 @@
-"""The registry. An operation's module is imported only when that operation is wanted."""
+"""The registry. Declaring an operation in a module of this package puts it on every surface.
 
+A module is named for its operation, or for the first word of its operations' names. So one can be
+found without importing the rest, which a search has no time for.
+"""
+
+import os
 import re
+import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
@@ -9,22 +15,13 @@ import msgspec
 from msgspec import Struct
 
 from backlore.errors import Refusal, bad_request, choose_from
-from backlore.operations.context import Context
+from backlore.operations.context import Caller, Context
 from backlore.text.clean import without_surrogates
 
-# Each operation's name, and the module of this package that declares it.
-MODULES = {
-    "search": "search",
-    "read": "read",
-    "sessions": "sessions",
-    "build": "upkeep",
-    "status": "upkeep",
-    "demo": "demo",
-}
-
-Caller = Literal["agent", "script", "person"]
 EVERYONE: frozenset[Caller] = frozenset(get_args(Caller))
-Handler = TypeVar("Handler", bound=Callable[[Context, Any], Struct])
+SCRIPTS: frozenset[Caller] = frozenset({"script", "person"})
+PEOPLE: frozenset[Caller] = frozenset({"person"})
+Handler = TypeVar("Handler", bound=Callable[[Context, Any], Struct | None])
 
 
 class Field(NamedTuple):
@@ -32,18 +29,22 @@ class Field(NamedTuple):
     type: Any
     default: Any  # `msgspec.NODEFAULT` if it is required.
     description: str
-    aliases: tuple[str, ...]  # More flags for it on the command line.
+    # From `Meta(extra=...)`. `aliases`: more flags for it. `from_file`: on the command line, it
+    # is the content of a file or of standard input.
+    extra: Mapping[str, Any]
 
 
 class Operation(Struct, frozen=True):
     name: str
+    command: str  # Its words on the command line.
     prose: str  # Its first line is the summary.
     request: type[Struct]
-    reply: type[Struct]
-    handler: Callable[[Context, Any], Struct]
+    reply: Any  # None if it writes its own output.
+    handler: Callable[[Context, Any], Any]
     writes: bool  # Whether that is its purpose. Any read may first take in new history.
+    destructive: bool
     callers: frozenset[Caller]
-    positional: str | None
+    positional: tuple[str, ...]
     example: str
 
     @property
@@ -62,35 +63,37 @@ class Operation(Struct, frozen=True):
                     assert get_origin(annotation) is Annotated, f"{name} needs a description"
                     kind, about = get_args(annotation)[0], get_args(annotation)[-1]
                     default = default_of.get(name, msgspec.NODEFAULT)
-                    aliases = (about.extra or {}).get("aliases", ())
-                    fields[name] = Field(name, kind, default, about.description, aliases)
+                    default = default.factory() if hasattr(default, "factory") else default
+                    fields[name] = Field(name, kind, default, about.description, about.extra or {})
         return list(fields.values())
 
-    def call(self, context: Context, values: Mapping[str, Any]) -> Struct:
-        """Check a request from any surface, and run it."""
+    def call(self, context: Context, values: Mapping[str, Any], strict: bool = True) -> Any:
+        """Check a request from any surface, and run it. Unless `strict`, "5" will do for 5."""
         if context.caller not in self.callers:
-            remedy = f"Ask a person to run `backlore {self.name}`."
+            remedy = f"Ask a person to run `backlore {self.command}`."
             raise Refusal("forbidden", f"{self.name} is not open to this caller.", remedy)
+        return self.handler(context, self.checked(values, strict))
+
+    def checked(self, values: Mapping[str, Any], strict: bool = True) -> Any:
         for name in values:
             if name not in self.request.__struct_fields__:
                 remedy = choose_from(name, self.request.__struct_fields__)
-                raise bad_request(f"{self.name} has no field {name!r}.", remedy)
+                raise bad_request(f"{self.name} has no field {name!r:.80}.", remedy)
         given = {name: _plain(value) for name, value in values.items() if value is not None}
         try:
-            request = msgspec.convert(given, self.request)
+            return msgspec.convert(given, self.request, strict=strict)
         except msgspec.ValidationError as error:
             raise self._explain(str(error), given) from None
-        return self.handler(context, request)
 
     def _explain(self, fault: str, given: Mapping[str, Any]) -> Refusal:
-        named = re.search(r"`\$\.(\w+)|field `(\w+)`", fault)
-        name = named and (named[1] or named[2])
-        field = next(field for field in self.fields() if field.name == name)
+        named = re.search(r"`\$\.(\w+)", fault) or re.search(r"field `(\w+)`", fault)
+        field = next(field for field in self.fields() if named and field.name == named[1])
+        name = field.name
         if name not in given:
             return bad_request(f"{self.name} needs {name}.", f"{name}: {field.description}")
-        message = f"{name} cannot be {given[field.name]!r:.80}: {fault.partition(' - at ')[0]}."
+        message = f"{name} cannot be {given[name]!r:.80}: {fault.partition(' - at ')[0]}."
         if choices := choices_of(field.type):
-            return bad_request(message, choose_from(str(given[field.name]), choices))
+            return bad_request(message, choose_from(str(given[name]), choices))
         return bad_request(message, f"{name}: {field.description}")
 
 
@@ -100,27 +103,58 @@ _declared: dict[str, Operation] = {}
 def operation(
     *,
     example: str,
-    positional: str | None = None,
+    command: str | None = None,
+    positional: str | tuple[str, ...] = (),
     writes: bool = False,
+    destructive: bool = False,
     callers: frozenset[Caller] = EVERYONE,
 ) -> Callable[[Handler], Handler]:
-    """Declare a function as an operation: its name, docstring and annotations are the contract."""
+    """Declare a function as an operation: its name, docstring and annotations are the contract.
+
+    `rooms_sync` is the command `rooms sync`, unless `command` says otherwise.
+    """
 
     def declare(handler: Handler) -> Handler:
-        name, types = handler.__name__, handler.__annotations__
+        name, types = handler.__name__.rstrip("_"), handler.__annotations__
         prose = "\n".join(line.strip() for line in (handler.__doc__ or "").strip().splitlines())
         _declared[name] = Operation(
-            name, prose, types["request"], types["return"], handler, writes, callers, positional,
-            example,
+            name, command or name.replace("_", " "), prose, types["request"], types["return"],
+            handler, writes, destructive, callers,
+            (positional,) if isinstance(positional, str) else positional, example,
         )  # fmt: skip
         return handler
 
     return declare
 
 
+def load(package: str, word: str | None = None) -> list[Operation]:
+    """The operations of a package whose names begin with `word`, or all of them."""
+    for file in sorted(os.listdir(import_module(package).__path__[0])):
+        module, _, ending = file.partition(".")
+        if ending == "py" and word in (None, module.partition("_")[0]):
+            import_module(f"{package}.{module}".removesuffix(".__init__"))
+    return [
+        each
+        for name, each in sorted(_declared.items())
+        if sys.modules[each.handler.__module__].__package__ == package
+        and word in (None, name.partition("_")[0])
+    ]
+
+
+def everything(caller: Caller = "person") -> list[Operation]:
+    return [each for each in load("backlore.operations") if caller in each.callers]
+
+
+def find(name: str) -> Operation | None:
+    if name not in _declared:
+        load("backlore.operations", name.partition("_")[0])
+    return _declared.get(name)
+
+
 def get(name: str) -> Operation:
-    import_module(f"{__package__}.{MODULES[name]}")
-    return _declared[name]
+    found = find(name)
+    assert found is not None, f"no operation is named {name}"
+    return found
 
 
 def choices_of(annotation: Any) -> list[str]:

@@ -10,7 +10,8 @@ from backlore.archive.selection import Selection, Where
 from backlore.archive.views import Coverage
 from backlore.errors import bad_request
 from backlore.model import MESSAGES
-from backlore.operations.context import Context, History, Reading, resumer
+from backlore.operations.caller import own_sessions
+from backlore.operations.context import Context
 from backlore.operations.filters import (
     Filters,
     Offset,
@@ -19,6 +20,7 @@ from backlore.operations.filters import (
     matchers_for,
     paging_hint,
 )
+from backlore.operations.reading import History, Reading, resumer
 from backlore.operations.registry import operation
 from backlore.search import find
 from backlore.search.hits import Hit, hit_of
@@ -82,8 +84,7 @@ def search(context: Context, request: Search) -> Hits:
         raise bad_request("mode=ranked searches only messages.", "For tool output, use mode=words.")
     matchers = [] if is_ranked else matchers_for(query, request.mode)
 
-    with context.reading() as reading:
-        request.complete(chosen, reading)
+    with request.reading(context, chosen) as reading:
         if request.session is None:
             chosen.left_out = _own_latest_prompts(reading)
         reader, where = reading.reader, reading.reader.where(chosen)
@@ -151,7 +152,7 @@ def _first_with_hits(
 def _own_latest_prompts(reading: Reading) -> list[int]:
     """The prompt that led to this search usually holds the very words searched for."""
     reader, rows = reading.reader, []
-    for name in reading.own_sessions():
+    for name in own_sessions(reading.context):
         if (session := reader.sessions.exactly(name)) is not None:
             where = reader.where(Selection(kinds=["user"], session=session, with_subagents=False))
             rows += reader.rows(where, recent=True, offset=0, limit=1)
@@ -191,4 +192,4 @@ def _hint(reading: Reading, request: Search, query: str, reply: Hits) -> str | N
         hints.append("For messages with similar words, pass mode=ranked.")
     if not reply.total and reply.searched.filters:
         hints.append(f"These filters narrowed the search: {', '.join(reply.searched.filters)}.")
-    return " ".join(hints) or None
+    return " ".join(hints + reading.about_scope * (not reply.total)) or None

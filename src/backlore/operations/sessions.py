@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from backlore.archive.directory import Listed
 from backlore.archive.reader import Reader
 from backlore.archive.views import Coverage, SessionView
-from backlore.operations.context import Context, History, resumer
+from backlore.operations.context import Context
 from backlore.operations.filters import (
     Filters,
     Offset,
@@ -18,6 +18,7 @@ from backlore.operations.filters import (
     matchers_for,
     paging_hint,
 )
+from backlore.operations.reading import History, resumer
 from backlore.operations.registry import operation
 from backlore.search import find
 from backlore.search.by_session import Grouped, Matching, find_sessions
@@ -66,8 +67,7 @@ def sessions(context: Context, request: Sessions) -> SessionList:
     query, chosen = checked_query(request.query), request.checked()
     matchers = matchers_for(query, request.mode)
     page = range(request.offset, request.offset + request.limit)
-    with context.reading() as reading:
-        request.complete(chosen, reading)
+    with request.reading(context, chosen) as reading:
         reader, where = reading.reader, reading.reader.where(chosen)
         known = reader.sessions.newest_first(where)
         parent = None if request.parent is None else reading.session(request.parent)

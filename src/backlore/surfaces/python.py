@@ -20,13 +20,14 @@ class Client:
         self._folder = None if home is None else expand(os.fspath(home), os.environ)
 
     def __getattr__(self, name: str) -> Callable[..., dict[str, Any]]:
-        if name not in registry.MODULES or "script" not in registry.get(name).callers:
+        operation = registry.find(name.rstrip("_"))
+        if operation is None or "script" not in operation.callers:
             remedy = "" if name.startswith("_") else choose_from(name, dir(self))
             raise AttributeError(f"backlore has no operation {name!r}. {remedy}")
-        return _method(registry.get(name), self._folder)
+        return _method(operation, self._folder)
 
     def __dir__(self) -> list[str]:
-        return [name for name in registry.MODULES if "script" in registry.get(name).callers]
+        return [operation.name for operation in registry.everything("script")]
 
     def __enter__(self) -> Self:
         return self
@@ -44,7 +45,7 @@ def _method(operation: registry.Operation, folder: str | None) -> Callable[..., 
         plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(reply))
         return plain
 
-    parameter = inspect.Parameter
+    parameter, order = inspect.Parameter, [*operation.positional, None]
     signature = inspect.Signature(
         [
             parameter(
@@ -52,8 +53,10 @@ def _method(operation: registry.Operation, folder: str | None) -> Callable[..., 
                 parameter.POSITIONAL_OR_KEYWORD if is_first else parameter.KEYWORD_ONLY,
                 default=parameter.empty if field.default is msgspec.NODEFAULT else field.default,
             )
-            for field in sorted(operation.fields(), key=lambda f: f.name != operation.positional)
-            for is_first in [field.name == operation.positional]
+            for field in sorted(
+                operation.fields(), key=lambda f: order.index(f.name if f.name in order else None)
+            )
+            for is_first in [field.name in order]
         ]
     )
     method.__name__, method.__doc__ = operation.name, operation.prose

@@ -6,7 +6,7 @@ import os
 import sys
 
 from backlore import __version__
-from backlore.errors import Error, Refusal, bad_request, choose_from
+from backlore.errors import Error, Refusal
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ def main() -> None:
 def run(words: list[str]) -> int:
     as_json = "--json" in words[: words.index("--") if "--" in words else len(words)]
     try:
-        print(_answer(words, as_json))
+        return _answer(words, as_json)
     except BrokenPipeError:
         raise
     except Error as error:
@@ -42,48 +42,41 @@ def run(words: list[str]) -> int:
             raise
         remedy = "This is a bug. Run it again with BACKLORE_DEBUG=1, and report what that prints."
         return _report(Error("internal", f"{type(error).__name__}: {error}", remedy), as_json)
-    return 0
 
 
-def _answer(words: list[str], as_json: bool) -> str:
+def _answer(words: list[str], as_json: bool) -> int:
     if words[:1] == ["--version"]:
-        return f"backlore {__version__}"
+        print(f"backlore {__version__}")
+        return 0
 
-    import msgspec
-
-    from backlore.operations import registry
-    from backlore.operations.context import Context
-    from backlore.surfaces.cli import arguments
+    from backlore.surfaces.cli import arguments, commands
 
     if words[:1] == ["help"]:
-        words = [*words[1:2], "--help"]
+        words = [*words[1:], "--help"]
     if words[:1] in ([], ["-h"], ["--help"]):
-        commands = "\n".join(f"  {n:<10}{registry.get(n).summary}" for n in registry.MODULES)
-        return (
-            "Search everything that your coding agents said and did.\n\n"
-            f"usage: backlore COMMAND [options]\n\n{commands}\n\n"
-            "`backlore COMMAND --help` gives its options; `backlore --version`, the version."
-        )
-    if words[0] not in registry.MODULES:
-        remedy = choose_from(words[0], registry.MODULES)
-        raise bad_request(f"There is no command {words[0]!r}; the command comes first.", remedy)
-    operation = registry.get(words[0])
-    values = arguments.parse(operation, words[1:])
-    watcher = None
-    if sys.stderr.isatty():
-        from backlore.surfaces.cli.progress import Progress
+        print(commands.overview())
+        return 0
+    operation, words = commands.find(words)
+    if isinstance(operation, list):
+        print(commands.listing(operation))
+        return 0
+    values = arguments.parse(operation, words)
 
-        watcher = Progress(answers_on_interrupt=not operation.writes)
+    from backlore.surfaces.cli.console import Console
+
+    console = Console(operation, values, as_json)
     gc.freeze()
     gc.enable()
     gc.set_threshold(50_000)  # A build makes millions of objects, and no cycles.
-    reply = operation.call(Context("person", os.environ, watcher=watcher), values)
-    if as_json:
-        return msgspec.json.encode(reply).decode()
-
-    from backlore.surfaces.cli.render import render
-
-    return render(operation.name, values, reply)
+    try:
+        reply = operation.call(console.context(), values)
+    except Error:
+        console.show("")
+        raise
+    if reply is not None:
+        console.announce(reply)
+    # A reply may decide how the process ends, as that of `record` does.
+    return int(reply.exit_status()) if hasattr(reply, "exit_status") else 0
 
 
 def _report(error: Error, as_json: bool) -> int:

@@ -1,0 +1,54 @@
+"""Which command the words name."""
+
+from backlore.errors import bad_request, choose_from
+from backlore.operations import registry
+from backlore.operations.registry import Operation
+
+_PACKAGES = ("backlore.operations", "backlore.surfaces.commands")
+
+
+def everything() -> list[Operation]:
+    found = [each for package in _PACKAGES for each in registry.load(package)]
+    return sorted(found, key=lambda each: each.command)
+
+
+def find(words: list[str]) -> tuple[Operation | list[Operation], list[str]]:
+    """The command and the words after it. For `rooms --help`, the commands that begin so."""
+    family: list[Operation] = []
+    for package in _PACKAGES:
+        family += registry.load(package, words[0].partition("-")[0])
+        for each in family:
+            if words[: len(own := each.command.split())] == own:
+                return each, words[len(own) :]
+    given = 0
+    while given < len(words) and (
+        nearer := [
+            each for each in family if each.command.split()[: given + 1] == words[: given + 1]
+        ]
+    ):
+        family, given = nearer, given + 1
+    if given and words[given : given + 1] in ([], ["-h"], ["--help"]):
+        return family, []
+    choices = dict.fromkeys(
+        each.command.split()[given] for each in (family if given else everything())
+    )
+    wrong = " ".join(words[: given + 1])
+    message = f"There is no command {wrong!r}; the command comes before its flags."
+    raise bad_request(message, choose_from(words[given], choices))
+
+
+def listing(operations: list[Operation]) -> str:
+    width = max(len(each.command) for each in operations) + 2
+    return "\n".join(f"  {each.command:<{width}}{each.summary}" for each in operations)
+
+
+def overview() -> str:
+    shared = [each for each in everything() if "agent" in each.callers]
+    personal = [each for each in everything() if "agent" not in each.callers]
+    return (
+        "Search everything that your coding agents said and did.\n\n"
+        "usage: backlore COMMAND [options]\n\n"
+        f"For agents, scripts and people:\n{listing(shared)}\n\n"
+        f"For people:\n{listing(personal)}\n\n"
+        "`backlore COMMAND --help` gives its options; `backlore --version`, the version."
+    )

@@ -1,0 +1,73 @@
+"""What an operation may do to the terminal while it runs: show progress, warn, ask and answer."""
+
+import os
+import sys
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from backlore.operations.context import Context
+from backlore.operations.registry import Operation
+from backlore.surfaces.cli.style import as_flags, harmless
+
+_DELAY, _INTERVAL, _BAR = 0.3, 0.1, 20
+
+
+class Console:
+    def __init__(self, operation: Operation, values: Mapping[str, Any], as_json: bool) -> None:
+        self.operation, self.values, self.as_json = operation, values, as_json
+        self.is_watched = sys.stderr.isatty()
+        self.began = time.monotonic()
+        self.due, self.is_shown = self.began + _DELAY, False
+
+    def context(self) -> Context:
+        can_ask = self.is_watched and sys.stdin is not None and sys.stdin.isatty()
+        return Context(
+            "person",
+            os.environ,
+            watcher=self.indexing if self.is_watched else None,
+            show=self.show,
+            warn=self.warn,
+            ask=self.ask if can_ask else None,
+            announce=self.announce,
+        )
+
+    def announce(self, reply: msgspec.Struct) -> None:
+        self.show("")
+        if self.as_json:
+            print(msgspec.json.encode(reply).decode(), flush=True)
+            return
+
+        from backlore.surfaces.cli.pages import render
+
+        if degraded := getattr(reply, "degraded", None):
+            self.warn(degraded)
+        if text := render(self.operation.name, self.values, reply):
+            print(text, flush=True)
+
+    def warn(self, text: str) -> None:
+        self.show("")
+        print(harmless(f"backlore: {as_flags(text)}"), file=sys.stderr, flush=True)
+
+    def ask(self, question: str) -> bool:
+        self.show("")
+        print(f"{harmless(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    def indexing(self, done: int, total: int) -> None:
+        if not total:
+            return self.show("")
+        bar = ("━" * (_BAR * done // total)).ljust(_BAR, "╌")
+        left = (time.monotonic() - self.began) * (total - done) / max(1, done)
+        advice = "" if self.operation.writes else "  Ctrl-C answers from what is indexed"
+        sizes = f"{done / 1e6:,.0f}/{total / 1e6:,.0f} MB"
+        return self.show(f"Indexing {bar} {sizes}, {left:.0f} s left{advice}")
+
+    def show(self, line: str) -> None:
+        now = time.monotonic()
+        if self.is_watched and (now >= self.due if line else self.is_shown):
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            print(f"\r\x1b[K{harmless(line)[: width - 1]}", end="", file=sys.stderr, flush=True)
+            self.due, self.is_shown = now + _INTERVAL, bool(line)

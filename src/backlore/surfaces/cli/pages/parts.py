@@ -1,0 +1,70 @@
+"""What several pages show."""
+
+from collections.abc import Iterator
+
+from backlore.archive.views import Coverage, EventFacts, SessionView
+from backlore.operations.reading import Problem
+from backlore.search.hits import Hit
+from backlore.surfaces.cli.pages import Page
+from backlore.surfaces.cli.style import age, counted, harmless, joined, paint
+
+_COLOURS = {"user": "green", "assistant": "cyan", "reasoning": "cyan", "summary": "cyan"}
+_WIDE_LINE = 1000
+_MOST_PROBLEMS = 20
+
+
+def what(event: EventFacts) -> list[str]:
+    call = f": {event.call}" if event.call and event.kind != "tool_call" else ""
+    return [
+        paint(_COLOURS.get(event.kind, "yellow"), event.kind),
+        harmless(f"{event.tool}{call}" if event.tool else event.author or ""),
+        paint("red", "failed" if event.error else None),
+        paint("dim", "cut by the client" if event.source_truncated else None),
+    ]
+
+
+def snippet(hit: Hit) -> str:
+    parts, done = ["  "], 0
+    for start, end in hit.highlights:
+        parts += [harmless(hit.snippet[done:start]), paint("match", hit.snippet[start:end])]
+        done = end
+    return "".join([*parts, harmless(hit.snippet[done:])]).replace("\n", "\n  ")
+
+
+def how_to_open(page: Page, hit: Hit) -> str:
+    command = f"backlore {'demo --read' if page.is_demo else 'read'} {hit.id}"
+    # Far along one huge line, a window round the line would not reach the match.
+    if hit.column > _WIDE_LINE and not page.is_demo:
+        return f"{command} --text-offset {hit.text_offset - 200}"
+    return f"{command} --line {hit.line}" if hit.line > 1 else command
+
+
+def heading(page: Page, session: SessionView) -> Iterator[str]:
+    yield paint("bold", " ".join((session.title or "(untitled)").split()))
+    yield "  " + joined(
+        paint("magenta", session.source),
+        harmless(session.project or ""),
+        harmless(session.branch or ""),
+        paint("green", "live") if session.live else age(session.ended),
+        paint("red", f"exit {session.exit_code}" if session.exit_code else None),
+        counted(session.event_count, "event"),
+        counted(session.subagent_count, "subagent") if session.subagent_count else None,
+    )
+    yield "  " + paint("dim", session.id + page.resume(session.resume))
+    if relative := session.parent or session.forked_from:
+        relation = "subagent of" if session.parent else "forked from"
+        yield "  " + paint("dim", f"{relation} {relative}")
+
+
+def coverage(covered: Coverage) -> str:
+    events, sessions = covered.event_count, covered.session_count
+    counts = f"{counted(events, 'event')} of {counted(sessions, 'session')}"
+    days = dict.fromkeys(time[:10] for time in (covered.oldest, covered.newest) if time)
+    return f"{counts} ({' to '.join(days)})" if days else counts
+
+
+def problems(found: list[Problem]) -> Iterator[str]:
+    for problem in found[:_MOST_PROBLEMS]:
+        yield f"{paint('red', problem.input)}\n  {harmless(problem.cause)}"
+    if len(found) > _MOST_PROBLEMS:
+        yield f"And {len(found) - _MOST_PROBLEMS:,} more; --json lists all."

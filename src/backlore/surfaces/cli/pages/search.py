@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from backlore.operations.search import Hits
+from backlore.search.hits import Hit
+from backlore.surfaces.cli.pages import Page, parts
+from backlore.surfaces.cli.style import age, counted, joined, paint
+from backlore.text.paths import last_part
+
+
+def hits(page: Page, reply: Hits) -> Iterator[str]:
+    for hit in reply.hits:
+        yield from _hit(page, hit)
+    if reply.related:
+        yield "No hits. These messages may be related:\n"
+    for hit in reply.related:
+        yield from _hit(page, hit)
+    total = counted(reply.total, "hit") if reply.total else "No hits"
+    total = total if reply.total_exact or not reply.total else f"At least {total}"
+    how = {"words": " for all the words", "ranked": ", best first,"}.get(reply.match_mode, "")
+    found = paint("bold", total) + how * bool(reply.total)
+    left_out = ", ".join(reply.searched.left_out)
+    omitted = paint("dim", f" Left out: {left_out}." if left_out else None)
+    yield f"{found} in {parts.coverage(reply.searched)}.{omitted}"
+
+
+def _hit(page: Page, hit: Hit) -> Iterator[str]:
+    project = paint("bold", last_part(hit.project)) if hit.project else None
+    live = paint("green", "live" if hit.live else None)
+    yield joined(paint("magenta", hit.source), project, age(hit.time), live, *parts.what(hit))
+    yield parts.snippet(hit)
+    yield "  " + paint("dim", parts.how_to_open(page, hit) + page.resume(hit.resume)) + "\n"
