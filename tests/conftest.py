@@ -1,0 +1,31 @@
+"""No test may see the real home folder: it holds records that are not ours."""
+
+import os
+
+import pytest
+
+from support.home import Home
+
+_KEPT = ("PATH", "LANG", "LC_ALL", "TMPDIR", "CI", "SYSTEMROOT", "PYTEST_", "BACKLORE_TEST_")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _scratch_environment(tmp_path_factory):
+    """Also covers fixtures of a wider scope than one test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if not name.startswith(_KEPT):
+                patch.delenv(name)
+        for name in ("HOME", "USERPROFILE"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("no-home")))
+        patch.setenv("BACKLORE_DEBUG", "1")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """An empty home folder, which the product in this process and its children will use."""
+    scratch = Home(tmp_path / "home")
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(scratch.path))
+    return scratch
