@@ -1,10 +1,10 @@
-"""The operating-system lock that decides who writes. It dies with its process."""
+"""Operating-system locks, such as the one that decides who writes. They die with their process."""
 
 import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from backlore.errors import Error
 
@@ -13,13 +13,13 @@ PATIENCE = 60.0  # Seconds that an explicit write waits.
 if sys.platform == "win32":
     import msvcrt
 
-    def _take(descriptor: int) -> None:
+    def _take(descriptor: int, shared: bool) -> None:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
 else:
     import fcntl
 
-    def _take(descriptor: int) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    def _take(descriptor: int, shared: bool) -> None:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
 
 
 class Busy(Error):
@@ -28,14 +28,28 @@ class Busy(Error):
         super().__init__("busy", message, "Wait for it to end, then try again.")
 
 
+def write_lock(folder: str, patience: float) -> AbstractContextManager[None]:
+    return held(folder, "write", patience)
+
+
+def is_held(folder: str, name: str) -> bool:
+    try:
+        with held(folder, name, 0, shared=True):
+            return False
+    except Busy:
+        return True
+    except OSError:
+        return False
+
+
 @contextmanager
-def write_lock(folder: str, patience: float) -> Iterator[None]:
-    descriptor = os.open(os.path.join(folder, "write.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+def held(folder: str, name: str, patience: float, shared: bool = False) -> Iterator[None]:
+    descriptor = os.open(os.path.join(folder, f"{name}.lock"), os.O_RDWR | os.O_CREAT, 0o600)
     try:
         deadline = time.monotonic() + patience
         while True:
             try:
-                _take(descriptor)
+                _take(descriptor, shared)
                 break
             except (BlockingIOError, PermissionError):
                 if time.monotonic() >= deadline:

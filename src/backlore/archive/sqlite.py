@@ -1,0 +1,117 @@
+"""One of our SQLite files: private, durable, and at the current schema.
+
+Its tables are made by the SQL files in `migrations/N/`, in order of name, and `user_version`
+counts the migrations applied. After a release, add one; never edit one.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar
+
+import apsw
+
+from backlore.archive.lock import PATIENCE, held
+from backlore.errors import Refusal
+
+
+class Database:
+    FILE: ClassVar[str]
+    APPLICATION_ID: ClassVar[int]
+    VERSION: ClassVar[int]
+    MIGRATIONS: ClassVar[str]  # The folder.
+
+    def __init__(self, folder: str) -> None:
+        self.folder, self.path = folder, os.path.join(folder, self.FILE)
+        os.makedirs(folder, 0o700, exist_ok=True)
+        if not os.path.exists(self.path):
+            # SQLite gives its WAL the mode of this file. Closing a descriptor drops the process's
+            # locks on a file, so an existing one is never opened here.
+            with suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
+        self.connection = apsw.Connection(self.path)
+        try:
+            self.connection.set_busy_timeout(10_000)
+            is_current = self._version() == self.VERSION
+            self._tighten()
+            self.connection.execute(
+                "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
+            )
+            if not is_current:
+                self._migrate()
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.connection.close(force=True)
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        return self.connection.execute(sql, values).fetchall()
+
+    def row(self, sql: str, *values: Any) -> Any:
+        rows = self.rows(sql, *values)
+        return rows[0] if rows else None
+
+    def value(self, sql: str, *values: Any) -> Any:
+        rows = self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        try:
+            self.connection.execute("BEGIN IMMEDIATE")
+            yield
+            self.connection.execute("COMMIT")
+        finally:
+            if self.connection.in_transaction:
+                self.connection.execute("ROLLBACK")
+
+    def size(self) -> int:
+        paths = (self.path, f"{self.path}-wal")
+        return sum(os.path.getsize(path) for path in paths if os.path.exists(path))
+
+    def _prepare(self) -> None:
+        """What else a kind of file needs before it is used."""
+
+    def _version(self) -> int:
+        version, owner, tables = self.row(
+            "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_user_version, pragma_application_id"
+        )
+        if version > self.VERSION:
+            raise Refusal(
+                "newer_archive",
+                f"{self.path} is from a newer backlore: it has schema {version}, and this version"
+                f" reads up to {self.VERSION}.",
+                "Upgrade backlore, or set BACKLORE_HOME to another folder. The file is unchanged.",
+            )
+        if tables and owner != self.APPLICATION_ID:
+            raise Refusal(
+                "not_an_archive",
+                f"{self.path} is another program's database.",
+                "Set BACKLORE_HOME to another folder. The file is unchanged.",
+            )
+        return int(version)
+
+    def _tighten(self) -> None:
+        files = (self.path, f"{self.path}-wal", f"{self.path}-shm")
+        for path in (self.folder, *files):
+            with suppress(OSError):
+                if (mode := os.stat(path).st_mode) & 0o077:
+                    os.chmod(path, mode & 0o700)
+
+    def _migrate(self) -> None:
+        from pathlib import Path
+
+        with held(self.folder, "migrate", PATIENCE):
+            if self._version() == 0:
+                self.rows("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL")
+                self.rows("PRAGMA journal_mode = WAL")
+            for number in range(self._version() + 1, self.VERSION + 1):
+                with self.transaction():
+                    for file in sorted(Path(self.MIGRATIONS, str(number)).glob("*.sql")):
+                        self.rows(file.read_text(encoding="utf-8"))
+                    self.rows(f"PRAGMA application_id = {self.APPLICATION_ID}")
+                    self.rows(f"PRAGMA user_version = {number}")
