@@ -2,16 +2,19 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 
 from msgspec import Struct
 
 from backlore.archive.database import STORAGE_FAULTS, Archive
-from backlore.archive.lock import PATIENCE, Busy, write_lock
+from backlore.archive.lock import PATIENCE, Busy, held, is_held, write_lock
 from backlore.config import Config
-from backlore.indexing.plan import Plan, plan
+from backlore.indexing.plan import Job, Plan, plan, roots_of
 
 READ_BUDGET = 2.0  # Seconds that a read spends on a backlog when nobody watches it.
 _READ_PATIENCE = 0.5  # Seconds that it waits for another writer.
+_BACKLOG_LOCK = "backlog"
+_LIVE_FILES, _LIVE_BYTES, _LIVE_SECONDS = 8, 2 << 20, 60
 
 # Told the bytes done and the bytes in all, and (0, 0) when it is over.
 Watcher = Callable[[int, int], None]
@@ -31,8 +34,22 @@ def build(
     return result
 
 
+def scope_of(config: Config, env: Mapping[str, str]) -> str:
+    """Two processes with the same scope take in the same history."""
+    return repr((roots_of(config, env), config.excluded_projects))
+
+
+def is_backlog_taken(folder: str) -> bool:
+    """Whether some process is working through a large backlog. A second would only slow it."""
+    return is_held(folder, _BACKLOG_LOCK)
+
+
 def before_reading(
-    archive: Archive, config: Config, env: Mapping[str, str], watcher: Watcher | None
+    archive: Archive,
+    config: Config,
+    env: Mapping[str, str],
+    watcher: Watcher | None,
+    for_agent: bool,
 ) -> Refreshed:
     """Never fails: whatever goes wrong, the read answers from what is there and says so."""
     deadline = None if watcher else time.monotonic() + READ_BUDGET
@@ -42,10 +59,19 @@ def before_reading(
         return result
     patience = PATIENCE if watcher else _READ_PATIENCE
     cause = "the backlog is too large to take in before answering"
+    is_shared = is_backlog_taken(archive.folder)
+    if is_shared:
+        # An agent's own session was written a moment ago, so it is among the first jobs.
+        cause, all_jobs, patience = "a build is still running", work.jobs, READ_BUDGET
+        work.jobs = [job for job in all_jobs[:_LIVE_FILES] if for_agent and _is_live(job)]
+        if not work.jobs:
+            result.behind = _behind(all_jobs, cause)
+            return result
     try:
-        with write_lock(archive.folder, _READ_PATIENCE * (4 if watcher else 1)):
-            pass  # If another process is building, parsing here would only slow it.
-        if _take_in(archive, config, env, work, result, watcher, patience, deadline):
+        with write_lock(archive.folder, min(patience, READ_BUDGET)):
+            pass  # If it cannot be had, parsing would be wasted.
+        is_done = _take_in(archive, config, env, work, result, watcher, patience, deadline)
+        if is_done and not is_shared:
             return result
     except Busy:
         cause = "another backlore process is writing"
@@ -56,13 +82,21 @@ def before_reading(
     except STORAGE_FAULTS as error:
         cause = f"the archive cannot be written ({getattr(error, 'strerror', None) or error})"
     if jobs := plan(archive, config, env, retry=False).jobs:
-        megabytes = sum(job.remaining for job in jobs) / 1e6
-        files = "1 changed file" if len(jobs) == 1 else f"{len(jobs):,} changed files"
-        result.behind = (
-            f"Not indexed yet: {files} ({megabytes:,.1f} MB), because {cause}."
-            " `backlore build` takes in the rest."
-        )
+        result.behind = _behind(jobs, cause)
     return result
+
+
+def _is_live(job: Job) -> bool:
+    return job.remaining < _LIVE_BYTES and time.time() - job.modified / 1e9 < _LIVE_SECONDS
+
+
+def _behind(jobs: list[Job], cause: str) -> str:
+    megabytes = sum(job.remaining for job in jobs) / 1e6
+    files = "1 changed file" if len(jobs) == 1 else f"{len(jobs):,} changed files"
+    return (
+        f"Not indexed yet: {files} ({megabytes:,.1f} MB), because {cause}."
+        " `backlore build` takes in the rest."
+    )
 
 
 def _take_in(
@@ -77,10 +111,15 @@ def _take_in(
 ) -> bool:
     """False if the deadline came first."""
     from backlore.archive.writer import Written
-    from backlore.indexing.run import run
+    from backlore.indexing.run import WORTH_WORKERS, run
 
     result.unreachable, jobs = work.unreachable, work.jobs
-    try:
+    with ExitStack() as ending:
+        if watcher:
+            ending.callback(watcher, 0, 0)
+        if sum(job.remaining for job in jobs) >= WORTH_WORKERS:
+            with suppress(Busy):
+                ending.enter_context(held(archive.folder, _BACKLOG_LOCK, 0.05))
         while jobs:
             written = Written()
             is_done = run(archive, config, jobs, written, watcher, patience, deadline)
@@ -91,6 +130,3 @@ def _take_in(
             again = plan(archive, config, env, retry=False).jobs
             jobs = [job for job in again if job.path in written.overtaken]
         return True
-    finally:
-        if watcher:
-            watcher(0, 0)

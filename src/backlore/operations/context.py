@@ -28,6 +28,7 @@ class Context(Struct, frozen=True):
     warn: Callable[[str], None] = _ignore  # Tells a person something at once, apart from the reply.
     ask: Callable[[str], bool] | None = None  # Puts a question to a person at a terminal.
     announce: Callable[[Struct], None] = lambda reply: None  # For a reply that precedes long work.
+    on_backlog: Callable[[], None] = lambda: None  # A read had no time to take in everything.
     meta: Mapping[str, Any] = {}  # What an MCP client sent with its call.
     is_remote: bool = False  # The environment and the working folder are not the caller's.
 

@@ -2,9 +2,27 @@
 
 from backlore.archive.database import Archive
 from backlore.config import Config
-from backlore.indexing import refresh
+from backlore.indexing import heartbeat, refresh
+from backlore.operations import caller
 from backlore.operations.context import Context
 
 
 def catch_up(context: Context, archive: Archive, config: Config) -> refresh.Refreshed:
-    return refresh.before_reading(archive, config, context.env, context.watcher)
+    # The daemon may be a second behind, which is too long for an agent's own session.
+    for_agent = caller.is_agent(context)
+    if (
+        not for_agent
+        and is_watched(context, config)
+        and not refresh.is_backlog_taken(config.folder)
+    ):
+        return refresh.Refreshed()
+    refreshed = refresh.before_reading(archive, config, context.env, context.watcher, for_agent)
+    if refreshed.behind:
+        context.on_backlog()
+    return refreshed
+
+
+def is_watched(context: Context, config: Config) -> bool:
+    """Whether a daemon keeps this caller's history current."""
+    beat = heartbeat.read(config.folder)
+    return beat is not None and beat.covers(refresh.scope_of(config, context.env))

@@ -32,6 +32,7 @@ class Field(NamedTuple):
     # From `Meta(extra=...)`. `aliases`: more flags for it. `from_file`: on the command line, it
     # is the content of a file or of standard input.
     extra: Mapping[str, Any]
+    json_schema: dict[str, Any]  # For a field whose type says less than its operation expects.
 
 
 class Operation(Struct, frozen=True):
@@ -64,7 +65,14 @@ class Operation(Struct, frozen=True):
                     kind, about = get_args(annotation)[0], get_args(annotation)[-1]
                     default = default_of.get(name, msgspec.NODEFAULT)
                     default = default.factory() if hasattr(default, "factory") else default
-                    fields[name] = Field(name, kind, default, about.description, about.extra or {})
+                    fields[name] = Field(
+                        name,
+                        kind,
+                        default,
+                        about.description,
+                        about.extra or {},
+                        about.extra_json_schema or {},
+                    )
         return list(fields.values())
 
     def call(self, context: Context, values: Mapping[str, Any], strict: bool = True) -> Any:

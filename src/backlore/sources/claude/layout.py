@@ -18,6 +18,11 @@ class Place(NamedTuple):
     agents: tuple[str, ...]  # The subagent, after those that it is nested in.
     workflow: str | None
 
+    def root(self, recorded: str | None) -> str:
+        """The client resumes by file name; copied records may still name an earlier session."""
+        named = self.session if self.session and len(self.session) == 36 else None
+        return named or recorded or self.session or "unknown"
+
     def session_of(self, root: str) -> str:
         return "/".join((root, *self.agents[-1:]))
 

@@ -118,11 +118,7 @@ class Transcript(Parser[Line, State]):
     def _session(self, line: Line) -> Iterator[Session]:
         """Decide which session the line belongs to, and report what it adds to that."""
         state, place = self.state, self.place
-        if state.root is None:
-            # The client resumes by file name; copied records may still name an earlier session.
-            named = place.session if place.session and len(place.session) == 36 else None
-            state.root = named or line.session_id or place.session or "unknown"
-        root = state.root
+        root = state.root = state.root or place.root(line.session_id)
         if place.agents:
             self.session = place.session_of(root)
         elif line.is_sidechain and line.uuid:

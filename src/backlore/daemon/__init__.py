@@ -1,0 +1,1 @@
+"""What runs in the background. It watches and schedules, and only calls operations."""

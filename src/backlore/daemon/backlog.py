@@ -1,0 +1,56 @@
+"""For a server without the daemon: finish in the background what a read had no time for."""
+
+import threading
+from contextlib import suppress
+from typing import Self
+
+from msgspec.structs import replace
+
+from backlore.errors import Error
+from backlore.indexing import refresh
+from backlore.operations import freshness, registry
+from backlore.operations.context import Context
+
+
+class Stopped(Exception):
+    pass
+
+
+def build(context: Context, stop: threading.Event) -> int:
+    """The events added. Raises Stopped between two parcels; what was committed stays."""
+
+    def watch(done: int, total: int) -> None:
+        if total and stop.is_set():
+            raise Stopped
+
+    return int(registry.get("build").call(replace(context, watcher=watch), {}).added)
+
+
+class Backlog:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._wanted, self._stop = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def __enter__(self) -> Self:
+        self.wake()
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stop.set()
+        self.wake()
+        self._thread.join(2)
+
+    def wake(self) -> None:
+        self._wanted.set()
+
+    def _run(self) -> None:
+        while self._wanted.wait() and not self._stop.is_set():
+            self._wanted.clear()
+            # Whatever fails here, the next call meets too, and reports.
+            with suppress(Stopped, Error):
+                config = self._context.config()
+                is_taken = refresh.is_backlog_taken(config.folder)
+                if not (is_taken or freshness.is_watched(self._context, config)):
+                    build(self._context, self._stop)

@@ -1,0 +1,114 @@
+"""Watch the sources, take in what changes, and tell readers that they need not."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterator
+
+import watchfiles
+
+from backlore.daemon.backlog import Stopped, build
+from backlore.errors import Error
+from backlore.indexing import heartbeat
+from backlore.indexing.heartbeat import Heartbeat
+from backlore.indexing.plan import roots_of
+from backlore.indexing.refresh import scope_of
+from backlore.operations.context import Context
+
+POLL = 30.0  # Seconds. Behind the watch, which network disks and linked folders escape.
+_BLIND_POLL = 5.0  # When nothing can be watched, or after a failure.
+_LONGEST_REST = 0.4
+
+log = logging.getLogger("backlore")
+
+
+class Indexer:
+    def __init__(self, context: Context, beat: Heartbeat, stop: threading.Event) -> None:
+        self._context, self._beat, self._stop = context, beat, stop
+        self._changed, self._telling = threading.Event(), threading.Lock()
+        self._watched, self._failure = "", ""
+
+    def wake(self) -> None:
+        self._changed.set()
+
+    def index(self) -> None:
+        while not self._stop.is_set():
+            self._changed.clear()
+            began, watched = time.time(), self._watched
+            try:
+                added = build(self._context, self._stop)
+                self._beat.built_at, self._failure = began, ""
+                if time.time() - began > 2:
+                    log.info("Took in %s events in %.0f s.", f"{added:,}", time.time() - began)
+            except Stopped:
+                log.info("Stopped during a build. The next one goes on from there.")
+                return
+            except Exception as fault:
+                self._beat.built_at = 0
+                cause = str(fault) if isinstance(fault, Error) else type(fault).__name__
+                if cause != self._failure:
+                    log.error("A build failed: %s", cause)
+                self._failure = cause
+            if self._beat.watched != watched or self._failure or began - self._beat.beat_at > 1:
+                self._beat.watched = watched
+                self._tell()
+            # A client that writes without pause must not keep a core busy.
+            self._stop.wait(min(_LONGEST_REST, 4 * (time.time() - began)))
+            self._changed.wait(POLL if watched and not self._failure else _BLIND_POLL)
+
+    def watch(self) -> None:
+        while not self._stop.is_set():
+            state = self._state()
+            try:
+                for has_changed in self._changes(state[1]):
+                    if has_changed or self._watched != state[0]:
+                        self._watched = state[0]
+                        self.wake()
+                    if not 0 <= time.time() - self._beat.beat_at < heartbeat.EVERY:
+                        self._tell()
+                    if self._state() != state:
+                        break
+            except (OSError, RuntimeError) as error:
+                log.warning(
+                    "Cannot watch for changes (%s); readers will index for themselves.", error
+                )
+                self._watched = self._beat.watched = ""
+                self._tell()
+                self._stop.wait(POLL * 10)
+            self._watched = ""
+
+    def _changes(self, folders: list[str]) -> Iterator[bool]:
+        """At least once a second."""
+        if not folders:
+            while not self._stop.wait(0.5):
+                yield False
+            return
+        for changes in watchfiles.watch(
+            *folders,
+            watch_filter=None,
+            debounce=200,
+            step=50,
+            stop_event=self._stop,
+            rust_timeout=700,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        ):
+            yield bool(changes)
+
+    def _state(self) -> tuple[str, list[str]]:
+        """The scope, and those of its folders that exist. Either may change at any time."""
+        try:
+            config = self._context.config()
+        except Error:
+            return "", []
+        roots = {root for each in roots_of(config, self._context.env).values() for root in each}
+        return scope_of(config, self._context.env), sorted(filter(os.path.exists, roots))
+
+    def _tell(self) -> None:
+        with self._telling:
+            try:
+                heartbeat.write(self._context.home(), self._beat)
+            except OSError as error:
+                self._beat.beat_at = time.time()
+                log.warning("Cannot write the heartbeat: %s.", error.strerror)

@@ -1,0 +1,44 @@
+"""Operations that the daemon runs on a schedule, each in a thread, as some wait for the network."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from backlore.config import Config
+from backlore.errors import Error
+from backlore.operations import registry
+from backlore.operations.context import Context
+
+_RECHECK = 10.0  # Seconds until a change of config.toml is seen.
+
+log = logging.getLogger("backlore")
+
+
+class Job(NamedTuple):
+    operation: str
+    values: dict[str, Any]
+    every: Callable[[Config], float | None]  # Seconds; None while it has nothing to do.
+
+
+JOBS: list[Job] = []
+
+
+def repeat(job: Job, context: Context, stop: threading.Event) -> None:
+    last_run, last_failure = -float("inf"), ""
+    while not stop.is_set():
+        every = None
+        try:
+            every = job.every(context.config())
+            if every is not None and time.monotonic() - last_run >= every:
+                last_run = time.monotonic()
+                registry.get(job.operation).call(context, job.values)
+                last_failure = ""
+        except Exception as fault:
+            cause = str(fault) if isinstance(fault, Error) else type(fault).__name__
+            if cause != last_failure:
+                log.error("%s failed: %s", job.operation, cause)
+            last_failure = cause
+        due = _RECHECK if every is None else last_run + every - time.monotonic()
+        stop.wait(max(0.05, min(_RECHECK, due)))

@@ -1,0 +1,1 @@
+"""What agents and people write down: the task journal and memories."""

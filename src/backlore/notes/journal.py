@@ -1,0 +1,69 @@
+"""One task list a session. Every version stays, so that an accidental `[]` loses nothing."""
+
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from backlore.archive.masked import Masker
+from backlore.notes.database import Notes
+from backlore.notes.tasks import Task
+from backlore.text.times import iso
+
+_FOREVER = 1 << 62
+
+
+class Version(NamedTuple):
+    session: str
+    number: int  # 0 if the session has written none.
+    tasks: list[Task]
+
+
+def write(notes: Notes, session: str, tasks: list[Task]) -> Version:
+    now = time.time_ns() // 1_000_000
+    with notes.transaction():
+        last = read(notes, session)
+        unchanged_since = {_content(task): task.updated_at for task in last.tasks}
+        for task in tasks:
+            task.updated_at = unchanged_since.get(_content(task), iso(now))
+        if last.number and tasks == last.tasks:
+            return last
+        values = (session, last.number + 1, now, msgspec.json.encode(tasks).decode())
+        notes.rows("INSERT INTO task_lists VALUES (?, ?, ?, ?)", *values)
+    return Version(session, last.number + 1, tasks)
+
+
+def read(notes: Notes, session: str, number: int | None = None, until: int = _FOREVER) -> Version:
+    row = notes.row(
+        """SELECT version, tasks FROM task_lists WHERE session = ?1 AND written_at <= ?2
+        AND (?3 IS NULL OR version = ?3) ORDER BY version DESC LIMIT 1""",
+        *(session, until, number),
+    )
+    tasks = msgspec.json.decode(row[1], type=list[Task]) if row else []
+    return Version(session, row[0] if row else 0, tasks)
+
+
+def inherited(notes: Notes, own: Version, origins: Iterable[tuple[str, int | None]]) -> Version:
+    """A session's own list; before it has one, its nearest origin's as it stood at the fork."""
+    if not own.number:
+        for origin, forked_at in origins:
+            if (found := read(notes, origin, until=forked_at or _FOREVER)).number:
+                return found
+    return own
+
+
+def sessions(notes: Notes) -> list[str]:
+    return [name for (name,) in notes.rows("SELECT DISTINCT session FROM task_lists ORDER BY 1")]
+
+
+def masked(tasks: list[Task], safe: Masker) -> list[Task]:
+    return [
+        replace(t, subject=safe(t.subject), active_form=safe(t.active_form), note=safe(t.note))
+        for t in tasks
+    ]
+
+
+def _content(task: Task) -> tuple[object, ...]:
+    return task.subject, task.status, task.active_form, task.note

@@ -1,0 +1,157 @@
+"""`tasks_write` and `tasks_list`."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from backlore.archive import lineage
+from backlore.archive.database import Archive
+from backlore.archive.masked import Masker
+from backlore.archive.reader import Reader
+from backlore.errors import Refusal
+from backlore.notes import journal
+from backlore.notes.database import Notes
+from backlore.notes.tasks import STATUSES, Task, tasks_of
+from backlore.operations import caller, freshness
+from backlore.operations.context import Context
+from backlore.operations.reading import History
+from backlore.operations.registry import operation
+from backlore.sources import ADAPTERS
+
+_TEXT = {"type": "string"}
+_TASK = {"subject": _TEXT, "status": {"enum": list(STATUSES)}, "active_form": _TEXT, "note": _TEXT}
+_LIST = {"type": "array", "items": {"type": "object", "properties": _TASK, "required": ["subject"]}}
+
+
+class OfSession(Struct, kw_only=True):
+    session: Annotated[str, Meta(description="Whose list.")] = "current"
+
+
+class TasksWrite(OfSession, kw_only=True):
+    tasks: Annotated[
+        Any,
+        Meta(
+            description="The whole list, in order. `note` keeps a result, or why a task failed.",
+            extra={"from_file": True},
+            extra_json_schema=_LIST,
+        ),
+    ]
+
+
+class TasksList(OfSession, kw_only=True):
+    subagents: Annotated[bool, Meta(description="Also the lists of its subagents.")] = False
+    version: Annotated[
+        Annotated[int, Meta(ge=1, le=10**9)] | None, Meta(description="An earlier version.")
+    ] = None
+
+
+class SubagentTasks(Struct):
+    session: str
+    title: str | None
+    version: int
+    tasks: list[Task]
+
+
+class Tasks(History, kw_only=True):
+    session: str
+    version: int
+    inherited_from: str | None = None
+    tasks: list[Task]
+    subagents: list[SubagentTasks]
+    hint: str | None
+
+
+@operation(positional="tasks", writes=True, destructive=True, example="tasks write plan.json")
+def tasks_write(context: Context, request: TasksWrite) -> Tasks:
+    """Save your plan, so that it outlives your context.
+
+    Replaces the whole list: send every task each time one starts, ends or changes.
+    """
+    tasks = tasks_of(request.tasks)
+    with _opened(context, request.session) as (archive, notes, session):
+        written = journal.write(notes, session, tasks)
+        hint = _advice(written)
+        if request.session != "current" and not lineage.is_known(archive, session):
+            hint = f"The archive has no session {session} yet; check its id. {hint or ''}".strip()
+    return _reply(session, written, [], hint)
+
+
+@operation(example="tasks list --subagents")
+def tasks_list(context: Context, request: TasksList) -> Tasks:
+    """Get your saved plan back, as after a compaction or a resume."""
+    with _opened(context, request.session) as (archive, notes, session):
+        found = journal.read(notes, session, request.version)
+        if request.version and not found.number:
+            message = f"{session} has no version {request.version} of its tasks."
+            latest = journal.read(notes, session).number
+            raise Refusal("not_found", message, f"Its latest is {latest}.")
+        if not found.number or request.subagents:
+            freshness.catch_up(context, archive, context.config())
+            found = journal.inherited(notes, found, lineage.origins(archive, session))
+        children = _of_subagents(archive, notes, session) if request.subagents else []
+    hint = _advice(found) if found.number else "There is no list yet; `tasks_write` saves one."
+    return _reply(session, found, children, hint)
+
+
+@contextmanager
+def _opened(context: Context, typed: str) -> Iterator[tuple[Archive, Notes, str]]:
+    with context.opened() as (archive, config), closing(Notes(config.folder)) as notes:
+        yield archive, notes, _session(context, archive, notes, typed.strip())
+
+
+def _session(context: Context, archive: Archive, notes: Notes, typed: str) -> str:
+    """A session may keep a list although the archive lacks it: it may be new, or excluded."""
+    if typed == "current":
+        return caller.current(context)
+    if journal.read(notes, typed).number:
+        return typed
+    config = context.config()
+    freshness.catch_up(context, archive, config)
+    id = Reader(archive, config).sessions.find(typed)
+    archive.rows("ROLLBACK")  # Ends the reader's snapshot.
+    if id is not None:
+        return lineage.name_of(archive, id)
+    source, _, native = typed.partition(":")
+    if source in ADAPTERS and native.isprintable() and 0 < len(native) <= 200:
+        return typed
+    remedy = "Take an id from `sessions`, or give it in full, as SOURCE:ID."
+    raise Refusal("not_found", f"No session has the id {typed!r:.120}.", remedy)
+
+
+def _of_subagents(archive: Archive, notes: Notes, session: str) -> list[SubagentTasks]:
+    titles = lineage.descendants(archive, session)
+    names = [n for n in journal.sessions(notes) if n in titles or n.startswith(f"{session}/")]
+    return [SubagentTasks(n, titles.get(n), *journal.read(notes, n)[1:]) for n in names]
+
+
+def _advice(version: journal.Version) -> str | None:
+    statuses = [task.status for task in version.tasks]
+    if not statuses and version.number > 1:
+        return f"The list is empty. For the one before, list it with version={version.number - 1}."
+    if (count := statuses.count("in_progress")) > 1:
+        return f"{count} tasks are in_progress. One at a time shows best where you were."
+    if not count and "pending" in statuses:
+        return "No task is in_progress. Mark the one that you start."
+    return None
+
+
+def _reply(
+    session: str, found: journal.Version, children: list[SubagentTasks], hint: str | None
+) -> Tasks:
+    redacted: set[str] = set()
+    safe, is_own = Masker(redacted), found.session == session
+    return Tasks(
+        session=safe(session),
+        version=found.number if is_own else 0,
+        inherited_from=None if is_own else safe(found.session),
+        tasks=journal.masked(found.tasks, safe),
+        subagents=[
+            replace(each, title=safe(each.title), tasks=journal.masked(each.tasks, safe))
+            for each in children
+        ],
+        hint=hint,
+        redacted=sorted(redacted),
+    )

@@ -1,0 +1,15 @@
+import sys
+from collections.abc import Iterator
+
+from backlore.surfaces.cli.pages import Page
+from backlore.surfaces.cli.style import paint
+from backlore.surfaces.commands.serve import Address
+
+
+def address(page: Page, reply: Address) -> Iterator[str]:
+    yield f"backlore is {'already ' * reply.already_running}serving at {paint('bold', reply.url)}"
+    # Elsewhere, this output may be a service's log.
+    if sys.stdout.isatty():
+        yield f"  token       {reply.token}\n  read_token  {reply.read_token}"
+    else:
+        yield "`backlore serve --json` prints its tokens."

@@ -1,0 +1,98 @@
+"""`service install`, `service status` and `service uninstall`."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from backlore.daemon.service import Manager, manager
+from backlore.errors import Error
+from backlore.indexing import heartbeat
+from backlore.indexing.plan import roots_of
+from backlore.operations.context import Context
+from backlore.operations.registry import PEOPLE, operation
+
+
+class Nothing(Struct):
+    pass
+
+
+class Service(Struct):
+    manager: str
+    file: str
+    installed: bool
+    running: bool
+    url: str | None  # Of the daemon, whoever started it.
+    hint: str | None
+
+
+@operation(callers=PEOPLE, writes=True, example="service install")
+def service_install(context: Context, request: Nothing) -> Service:
+    """Start the daemon now, and at every login."""
+    system = manager(context.env)
+    with context.opened() as (_, config):
+        # A service inherits nothing from this shell, so it is told whatever says where history is.
+        asked = _Asked(context.env)
+        roots_of(config, asked)
+    variables = asked.found | {"BACKLORE_HOME": config.folder}
+    command = [sys.executable, "-P", "-m", "backlore", "serve"]
+    is_new = not os.path.exists(system.path)
+    try:
+        os.makedirs(os.path.dirname(system.path), exist_ok=True)
+        with open(system.path, "wb") as file:
+            file.write(system.definition(command, variables, config.folder))
+    except OSError as error:
+        message = f"Cannot write {system.path}: {error.strerror}."
+        raise Error("service", message, "Make its folder writable.") from None
+    try:
+        system.start()
+    except Error:
+        if is_new:
+            os.remove(system.path)
+        raise
+    return _state(context, system)
+
+
+@operation(callers=PEOPLE, example="service status")
+def service_status(context: Context, request: Nothing) -> Service:
+    """Show whether the daemon is installed and running."""
+    return _state(context, manager(context.env))
+
+
+@operation(callers=PEOPLE, writes=True, example="service uninstall")
+def service_uninstall(context: Context, request: Nothing) -> Service:
+    """Stop the daemon, and no longer start it at login. The archive stays."""
+    system = manager(context.env)
+    if os.path.exists(system.path):
+        system.stop()
+        os.remove(system.path)
+    return _state(context, system)
+
+
+def _state(context: Context, system: Manager) -> Service:
+    is_installed, beat = os.path.exists(system.path), heartbeat.read(context.home())
+    is_running = is_installed and system.is_running()
+    hint = None
+    if is_installed and not is_running:
+        hint = "Run `backlore serve` to see why it stops, then `backlore service install` again."
+    return Service(
+        system.name, system.path, is_installed, is_running, beat.url if beat else None, hint
+    )
+
+
+class _Asked(Mapping[str, str]):
+    """An environment that notes which of its variables were read."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._env = env
+        self.found: dict[str, str] = {}
+
+    def __getitem__(self, name: str) -> str:
+        return self.found.setdefault(name, self._env[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._env)
+
+    def __len__(self) -> int:
+        return len(self._env)

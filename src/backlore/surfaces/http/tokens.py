@@ -1,0 +1,47 @@
+"""The two bearer tokens. They persist, so that scripts need not ask for them again."""
+
+import os
+import secrets
+from hmac import compare_digest
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from backlore.errors import Error
+
+FILE = "tokens.json"
+Access = Literal["write", "read"]
+_Token = Annotated[str, Meta(min_length=16)]
+
+
+class Tokens(Struct):
+    token: _Token
+    read_token: _Token
+
+    def access(self, offered: str) -> Access | None:
+        given = offered.encode(errors="replace")
+        if compare_digest(given, self.token.encode()):
+            return "write"
+        return "read" if compare_digest(given, self.read_token.encode()) else None
+
+
+def load(folder: str) -> Tokens:
+    """They are made on first use, which is under the daemon's lock."""
+    path = os.path.join(folder, FILE)
+    if not os.path.exists(path):
+        made = Tokens(secrets.token_hex(24), secrets.token_hex(24))
+        with open(
+            os.open(f"{path}.new", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb"
+        ) as new:
+            new.write(msgspec.json.encode(made))
+            new.flush()
+            os.fsync(new.fileno())
+        os.replace(f"{path}.new", path)
+    os.chmod(path, 0o600)
+    try:
+        with open(path, "rb") as file:
+            return msgspec.json.decode(file.read(), type=Tokens)
+    except msgspec.DecodeError:
+        remedy = "Delete it, and `backlore serve` makes new tokens."
+        raise Error("bad_tokens", f"{path} is damaged.", remedy) from None

@@ -1,0 +1,56 @@
+import os
+import plistlib
+import shutil
+import subprocess
+
+import pytest
+
+from backlore.daemon.service import manager
+
+
+@pytest.fixture
+def systemctl(tmp_path, monkeypatch):
+    """Stands in for the real one, which would act on this machine's own user."""
+    program = tmp_path / "bin" / "systemctl"
+    program.parent.mkdir()
+    fails = '[ ! -e "$0.fails" ] || { echo no bus >&2; exit 1; }'
+    program.write_text(f'#!/bin/sh\necho "$@" >> "$0.log"\n{fails}\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+    return program
+
+
+def test_a_systemd_unit_is_installed_with_the_shells_folders_and_removed(
+    home, systemctl, monkeypatch
+):
+    monkeypatch.setenv("CODEX_HOME", "/data/100% codex")
+    monkeypatch.setenv("UNRELATED_SECRET", "private")
+    installed = home.cli("service", "install", "--json").json
+    with open(installed["file"]) as file:
+        unit = file.read()
+    assert installed["running"] and '"backlore" "serve"' in unit
+    assert 'Environment="CODEX_HOME=/data/100%% codex"' in unit and "private" not in unit
+    assert "--user enable backlore.service" in systemctl.with_suffix(".log").read_text()
+    if shutil.which("systemd-analyze"):
+        checked = subprocess.run(
+            ["systemd-analyze", "verify", installed["file"]], capture_output=True
+        )
+        assert checked.returncode == 0, checked.stderr
+
+    assert "not installed" in home.cli("service", "uninstall").out
+    assert "disable --now" in systemctl.with_suffix(".log").read_text()
+    assert not os.path.exists(installed["file"])
+
+
+def test_a_failed_install_says_why_and_leaves_nothing(home, systemctl):
+    systemctl.with_suffix(".fails").touch()
+    failed = home.cli("service", "install")
+    assert failed.code == 1 and "no bus" in failed.err
+    assert not home.cli("service", "status", "--json").json["installed"]
+
+
+def test_a_launchd_agent_runs_serve_at_login():
+    launchd = manager({"HOME": "/Users/dev"}, "darwin")
+    agent = plistlib.loads(launchd.definition(["backlore", "serve"], {"A": "b"}, "/data"))
+    assert launchd.path == f"/Users/dev/Library/LaunchAgents/{agent['Label']}.plist"
+    assert agent["RunAtLoad"] and agent["ProgramArguments"] == ["backlore", "serve"]
