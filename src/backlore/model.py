@@ -73,6 +73,8 @@ class Event(Struct, gc=False):
     author: str | None = None
     has_twin: bool = False  # The client writes it more than once, and the fullest copy counts.
     replaces: tuple[str, ...] = ()  # Keys of events that stood in for this one until it came.
+    folder: str | None = None  # Where a command ran, and how it ended.
+    exit_code: int | None = None
 
 
 class Usage(Struct, array_like=True, gc=False):

@@ -33,6 +33,7 @@ class Directory:
         safe: Masker,
         opening_words: Callable[[int], str | None],
     ) -> None:
+        self.live: set[int] = set()  # Terminals that are running; see `Unindexed`.
         self._archive, self._safe, self._opening_words = archive, safe, opening_words
         self._visible = f"s.started NOTNULL AND s.id NOT IN {listed(hidden)}"
 
@@ -93,7 +94,7 @@ class Directory:
         return None
 
     def view(self, id: int, resumer: Resumer) -> SessionView:
-        name, source, *texts, started, ended, events, subagents = self._archive.row(
+        name, source, *texts, started, ended, events, exit_code, subagents = self._archive.row(
             f"""SELECT name, source, title, project, branch, model, agent, workflow,
                 (SELECT name FROM sessions WHERE id = self.parent),
                 coalesce(
@@ -103,7 +104,7 @@ class Directory:
                      JOIN sessions s ON s.id = e.session
                      WHERE c.session = self.id AND s.parent IS NULL ORDER BY e.time DESC LIMIT 1)
                 ),
-                started, ended, events + copies,
+                started, ended, events + copies, exit_code,
                 (SELECT count(*) FROM sessions s WHERE parent = self.id AND {self._visible})
             FROM sessions self WHERE id = ?""",
             id,
@@ -125,6 +126,8 @@ class Directory:
             event_count=events,
             subagent_count=subagents,
             tokens=Tokens(*map(int, self._archive.row(f"SELECT {_TOKENS} WHERE session = ?", id))),
+            live=id in self.live,
+            exit_code=exit_code,
             resume=self.resume(id, resumer),
         )
 

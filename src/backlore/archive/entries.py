@@ -45,6 +45,8 @@ class Entry(Struct, array_like=True, gc=False):
     has_twin: bool
     replaces: list[int]
     content: Content
+    folder: str | None
+    exit_code: int | None
 
 
 def entry_of(source: str, event: Event, vocabulary: set[bytes]) -> Entry:
@@ -66,6 +68,8 @@ def entry_of(source: str, event: Event, vocabulary: set[bytes]) -> Entry:
         event.has_twin,
         [uid_of(source, key) for key in event.replaces],
         content_of(cut(clean(event.text), kind not in MESSAGE_CODES), kind, vocabulary),
+        event.folder and clean(event.folder),
+        event.exit_code,
     )
 
 

@@ -40,7 +40,8 @@ class Events:
             content = e.content
             events.append(
                 (row, e.uid, session, e.time, input, e.position, e.kind, e.tool, e.call, e.error,
-                 e.source_truncated, e.model, e.author, piece_id, len(content.pieces))
+                 e.source_truncated, e.model, e.author, piece_id, len(content.pieces), e.folder,
+                 e.exit_code)
             )  # fmt: skip
             for file in e.files:
                 files.append((row, self._path(file.path), file.changed))
@@ -52,7 +53,7 @@ class Events:
                 piece_id, row = piece_id + 1, row + 1
         self.inserted += len(events)
         many = self.archive.connection.executemany
-        many(f"INSERT INTO events VALUES ({', '.join('?' * 15)})", events)
+        many(f"INSERT INTO events VALUES ({', '.join('?' * 17)})", events)
         many("INSERT INTO pieces VALUES (?, ?, ?, ?, ?)", pieces)
         many("REPLACE INTO files VALUES (?, ?, ?)", files)
         many("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
@@ -62,13 +63,13 @@ class Events:
         """An archived event, unmasked. Its `content` has the pieces, and no words."""
         row = self.archive.row(
             "SELECT id, session, input, first_piece, pieces, time, position, kind, tool, call,"
-            " error, source_truncated, model, author FROM events WHERE uid = ?",
+            " error, source_truncated, model, author, folder, exit_code FROM events WHERE uid = ?",
             uid,
         )
         if row is None:
             return None
         id, session, input, first_piece, count, time, position, kind, tool, call, *rest = row
-        error, is_cut, model, author = rest
+        error, is_cut, model, author, folder, exit_code = rest
         sql = "SELECT start, line, secrets, body FROM pieces WHERE id >= ? ORDER BY id LIMIT ?"
         content = Content(
             [Stored(*p) for p in self.archive.rows(sql, first_piece, count)], [], None
@@ -77,7 +78,7 @@ class Events:
         files = tuple(File(path, bool(changed)) for path, changed in self.archive.rows(sql, id))
         entry = Entry(
             uid, "", time, position, kind, tool, call, bool(error), bool(is_cut), model, author,
-            files, False, [], content,
+            files, False, [], content, folder, exit_code,
         )  # fmt: skip
         return Placed(entry, session, input)
 

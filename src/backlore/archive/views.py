@@ -43,6 +43,8 @@ class EventFacts(Struct, kw_only=True):
     error: bool
     author: str | None
     source_truncated: bool
+    folder: str | None = None
+    exit_code: int | None = None
 
 
 class FileView(Struct):

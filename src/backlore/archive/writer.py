@@ -221,5 +221,7 @@ def _facts(e: Entry) -> tuple[object, ...]:
         e.source_truncated,
         e.model,
         e.author,
+        e.folder,
+        e.exit_code,
         {*e.files},
     )

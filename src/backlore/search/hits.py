@@ -42,6 +42,7 @@ def hit_of(reader: Reader, match: Match, resumer: Resumer) -> Hit:
         text_offset=offset,
         snippet=snippet,
         highlights=highlights,
+        live=match.row.session in reader.sessions.live,
         resume=reader.sessions.resume(match.row.session, resumer),
     )
 

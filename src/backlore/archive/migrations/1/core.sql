@@ -44,7 +44,8 @@ CREATE TABLE sessions (
     ended INTEGER,
     events INTEGER NOT NULL DEFAULT 0,
     messages INTEGER NOT NULL DEFAULT 0,
-    copies INTEGER NOT NULL DEFAULT 0
+    copies INTEGER NOT NULL DEFAULT 0,
+    exit_code INTEGER            -- A terminal's.
 ) STRICT;
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE INDEX sessions_by_spawn ON sessions (spawned_by) WHERE spawned_by IS NOT NULL;
@@ -64,7 +65,9 @@ CREATE TABLE events (
     model TEXT,
     author TEXT,
     first_piece INTEGER NOT NULL,
-    pieces INTEGER NOT NULL
+    pieces INTEGER NOT NULL,
+    folder TEXT,                 -- Where a command ran, and how it ended.
+    exit_code INTEGER
 ) STRICT;
 CREATE UNIQUE INDEX events_by_uid ON events (uid);
 CREATE INDEX events_by_session ON events (session);
