@@ -13,6 +13,7 @@ from backlore.archive.directory import Directory
 from backlore.archive.entries import CODES
 from backlore.archive.masked import Masker, Text
 from backlore.archive.selection import Selection, Where, listed
+from backlore.archive.unindexed import Unindexed
 from backlore.archive.views import Coverage, EventFacts, FileView
 from backlore.config import Config
 from backlore.model import KINDS, Kind
@@ -53,9 +54,11 @@ class Reader:
         self.safe = Masker(self.redacted)
         self.hidden = _excluded(archive, config)
         self.sessions = Directory(archive, self.hidden, self.safe, self._opening_words)
+        self.unindexed = Unindexed(archive)
 
     def where(self, chosen: Selection) -> Where:
-        return selection.where(self._archive, chosen, self.hidden)
+        hidden = self.hidden if chosen.include_live else self.hidden | self.sessions.live
+        return selection.where(self._archive, chosen, hidden)
 
     def text(self, row: Row) -> Text:
         return Text(self._archive, row.first_piece, row.pieces, self.redacted)
@@ -86,7 +89,8 @@ class Reader:
             sql = f"SELECT {_COLUMNS}, NULL FROM events e WHERE e.id {between} ORDER BY e.id"
         else:
             sql = f"""SELECT {_COLUMNS}, w.rowid FROM words w
-                CROSS JOIN events e ON e.id = (SELECT max(id) FROM events WHERE id <= w.rowid)
+                CROSS JOIN main.events e
+                    ON e.id = (SELECT max(id) FROM main.events WHERE id <= w.rowid)
                 WHERE words MATCH CAST(:words AS TEXT) AND w.rowid < e.id + e.pieces
                 AND w.rowid {between} ORDER BY w.rowid"""
         return self._archive.connection.execute(
@@ -96,7 +100,7 @@ class Reader:
     def scored(self, where: Where, term: str, most: int) -> list[tuple[Row, float]]:
         """The newest messages with a term or another form of it, and its BM25 in each."""
         sql = f"""SELECT {_COLUMNS}, -bm25(prose)
-            FROM prose CROSS JOIN events e ON e.id = prose.rowid
+            FROM prose CROSS JOIN main.events e ON e.id = prose.rowid
             WHERE prose MATCH :term AND prose.rowid BETWEEN {where.low:d} AND {where.high:d}
             AND {where.sql} ORDER BY prose.rowid DESC LIMIT {most:d}"""
         quoted = '"' + term.replace('"', '""') + '"'
@@ -131,8 +135,8 @@ class Reader:
         return Row(*row) if row else None
 
     def facts(self, row: Row) -> EventFacts:
-        uid, session, tool, call, error, is_cut, author = self._archive.row(
-            "SELECT uid, name, tool, call, error, source_truncated, author"
+        uid, session, tool, call, error, is_cut, author, folder, exit_code = self._archive.row(
+            "SELECT uid, name, tool, call, error, source_truncated, author, folder, e.exit_code"
             " FROM events e JOIN sessions s ON s.id = e.session WHERE e.id = ?",
             row.id,
         )
@@ -146,6 +150,8 @@ class Reader:
             error=bool(error),
             author=self.safe(author),
             source_truncated=bool(is_cut),
+            folder=self.safe(folder),
+            exit_code=exit_code,
         )
 
     def model(self, row: Row) -> str | None:
@@ -201,6 +207,9 @@ class Reader:
         """The first line of the call that an event is, or answers."""
         if row.kind == "tool_call":
             return self.first_line(row, _CALL_LENGTH)
+        if row.kind == "output":  # Its `call` is the id of its command.
+            found = self._archive.row(f"SELECT {_COLUMNS} FROM events e WHERE uid = ?", call)
+            return self.first_line(Row(*found), _CALL_LENGTH) if found else None
         found = call and self._archive.row(
             f"""SELECT {_COLUMNS} FROM events e WHERE call = ?1 AND kind = {CODES["tool_call"]}
             AND (session = ?2 OR uid IN (SELECT uid FROM copies WHERE session = ?2))

@@ -30,6 +30,7 @@ class Selection(Struct, kw_only=True):
     errors: bool = False
     file: str | None = None
     changed: bool = False
+    include_live: bool = True
     left_out: list[int] = []  # Rows of single events.
 
 

@@ -17,6 +17,7 @@ from backlore.search import matchers
 from backlore.sources import ADAPTERS
 from backlore.text import times
 from backlore.text.clean import clean
+from backlore.text.paths import is_absolute
 
 LONGEST_QUERY = 10_000
 
@@ -68,6 +69,7 @@ class Filters(Kinds, kw_only=True):
     changed: Annotated[bool, Meta(description="Only events that changed a file.")] = False
     since: Annotated[str | None, Meta(description=f"From this time: {_WHEN}.")] = None
     until: Annotated[str | None, Meta(description="Up to and including this time or day.")] = None
+    include_live: Annotated[bool, Meta(description="Also running terminals.")] = True
 
     def given(self) -> list[str]:
         """The names of the filters that are set."""
@@ -99,6 +101,7 @@ class Filters(Kinds, kw_only=True):
             errors=self.errors,
             file=self.file,
             changed=self.changed,
+            include_live=self.include_live,
         )
 
     @contextmanager
@@ -110,6 +113,10 @@ class Filters(Kinds, kw_only=True):
 
     def _complete(self, chosen: Selection, reading: Reading) -> None:
         if self.project is not None:
+            is_full = is_absolute(self.project) or self.project.startswith("~")
+            if reading.context.is_remote and not is_full:
+                message = "Over HTTP, project must be a full path."
+                raise bad_request(message, "Give the folder from its root.")
             chosen.project = expand(self.project, reading.env)
         if self.session is not None:
             chosen.session = reading.session(self.session)

@@ -103,7 +103,7 @@ class Reading:
 
     def session(self, typed: str) -> int:
         if typed == "current":
-            typed = caller.current(self.context, self.reader)
+            typed = caller.current(self.context)
         if (id := self.reader.sessions.find(typed)) is None:
             remedy = self.degraded() or "Take an id from `search` or `sessions`."
             raise Refusal("not_found", f"Nothing in the archive has the id {typed!r:.120}.", remedy)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 # Raise this with any change below. Archives then mask their events anew when they are opened.
-VERSION = 1
+VERSION = 2
 
 
 class Rule(NamedTuple):
@@ -119,13 +119,17 @@ RULES = (
         r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{30,})",
     ),
     Rule("jwt", ("eyj",), _START + r"(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w.-]*[\w-])"),
-    Rule("discord_token", (".",), r"\b[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}"),
+    Rule("discord_token", (".",), r"\b[MNO][\w-]{23,40}\.[\w-]{6}\.[\w-]{27,}"),
     Rule("telegram_token", (":aa",), r"\d{8,10}:AA[\w-]{30,}"),
     Rule(
         "matrix_token",
         ("syt_", "syr_", "mct_", "mat_"),
         _START + r"((?:sy[tr]_\w+|m[ac]t)_[A-Za-z0-9]{20,}_\w{6,})",
     ),
+    Rule("groupmind_agent_key", ("xfb_",), r"(?i:xfb_[a-f0-9]{32,})"),
+    Rule("groupmind_room_key", ("antfarm_",), r"antfarm_[A-Za-z0-9]{32,}"),
+    Rule("moltbook_key", ("moltbook_sk_",), r"moltbook_sk_[\w-]{20,}"),
+    Rule("agentmail_key", ("am_",), _START + r"(am_(?:[a-z]{2}_)?[a-f0-9]{40,})"),
     Rule("npm_token", ("npm_",), r"npm_[A-Za-z0-9]{30,}"),
     Rule("pypi_token", ("pypi-",), r"pypi-Ag[\w-]{30,}"),
     Rule("rubygems_token", ("rubygems_",), r"rubygems_[a-f0-9]{40,}"),
