@@ -9,8 +9,10 @@ from msgspec import Struct
 from backlore import config as configuration
 from backlore.archive.database import Archive, explained
 from backlore.config import Config
+from backlore.errors import bad_request
 from backlore.indexing import refresh
 from backlore.sources import ADAPTERS
+from backlore.text.paths import is_absolute
 
 Caller = Literal["agent", "script", "person"]
 
@@ -31,6 +33,13 @@ class Context(Struct, frozen=True):
     on_backlog: Callable[[], None] = lambda: None  # A read had no time to take in everything.
     meta: Mapping[str, Any] = {}  # What an MCP client sent with its call.
     is_remote: bool = False  # The environment and the working folder are not the caller's.
+    is_caught_up: bool = False  # It is part of a request that has just taken in what changed.
+
+    def path(self, name: str, typed: str) -> str:
+        """A folder that the caller names, in full."""
+        if self.is_remote and not (is_absolute(typed) or typed.startswith("~")):
+            raise bad_request(f"Over HTTP, {name} must be a full path.", "Give it from its root.")
+        return configuration.expand(typed, self.env)
 
     def home(self) -> str:
         return self.folder or configuration.data_folder(self.env)

@@ -8,6 +8,8 @@ from backlore.operations.context import Context
 
 
 def catch_up(context: Context, archive: Archive, config: Config) -> refresh.Refreshed:
+    if context.is_caught_up:
+        return refresh.Refreshed()
     # The daemon may be a second behind, which is too long for an agent's own session.
     for_agent = caller.is_agent(context)
     if (

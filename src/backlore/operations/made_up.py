@@ -1,11 +1,13 @@
 """A made-up history, written as the real clients would write it."""
 
 import json
-import os
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any, NamedTuple
+
+_PACE = timedelta(seconds=20)
 
 
 class Run(NamedTuple):
@@ -20,12 +22,21 @@ class Edit(NamedTuple):
     new: str
 
 
+class Delegate(NamedTuple):
+    task: str
+    answer: str
+
+
+class Compact(NamedTuple):
+    summary: str
+
+
 class Story(NamedTuple):
     source: str
     project: str
     age: timedelta
     prompt: str
-    steps: list[str | Run | Edit]  # A string is something the agent says.
+    steps: list[str | Run | Edit | Delegate | Compact]  # A string is something the agent says.
 
 
 def _stories() -> list[Story]:
@@ -61,6 +72,11 @@ def _stories() -> list[Story]:
                 "Running migration 0042_add_gift_cards\n"
                 "psycopg.errors.LockNotAvailable: canceling statement due to lock timeout"
             ), failed=True),
+            Delegate("Find what holds the lock on orders.", "The revenue report, for 40 minutes."),
+            Delegate("Check which migrations build indexes.", "Only 0042, and not concurrently."),
+            Compact("The staging deploy times out on a lock in migration 0042."),
+            Edit("migrations/0042_add_gift_cards.py", "CREATE INDEX", "CREATE INDEX CONCURRENTLY"),
+            Run("./deploy.sh staging", "Running migration 0042_add_gift_cards\nDeployed in 48s"),
             "The migration waits for a lock that a report holds. We decided to build the index "
             "concurrently, so that deploys no longer block on long queries.",
         ]),
@@ -70,31 +86,50 @@ def _stories() -> list[Story]:
 def write_history(home: str) -> None:
     for number, story in enumerate(_stories()):
         session = str(uuid.uuid5(uuid.NAMESPACE_URL, f"backlore-demo-{number}"))
-        if story.source == "claude":
-            parts, records = [".claude", "projects", story.project], _claude(story, session)
-        else:
-            parts, records = [".codex", "sessions"], _codex(story, session)
-        os.makedirs(folder := os.path.join(home, *parts), exist_ok=True)
         began = datetime.now(UTC) - story.age
-        with open(os.path.join(folder, f"{session}.jsonl"), "w", encoding="utf-8") as file:
-            for step, record in enumerate(records):
-                record["timestamp"] = (began + timedelta(seconds=20 * step)).isoformat()
-                print(json.dumps(record), file=file)
+        if story.source == "codex":
+            _write(
+                Path(home, ".codex", "sessions", f"{session}.jsonl"), began, _codex(story, session)
+            )
+            continue
+        folder = Path(home, ".claude", "projects", story.project)
+        _write(folder / f"{session}.jsonl", began, _claude(story, session))
+        for agent, step in enumerate(story.steps):
+            if isinstance(step, Delegate):
+                errand = story._replace(prompt=step.task, steps=[step.answer])
+                path = folder / session / "subagents" / f"agent-a{agent}.jsonl"
+                _write(path, began + (2 * agent + 1) * _PACE, _claude(errand, session, f"a{agent}"))
 
 
-def _claude(story: Story, session: str) -> Iterator[dict[str, Any]]:
+def _write(path: Path, began: datetime, records: Iterator[dict[str, Any]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "w", encoding="utf-8") as file:
+        for step, record in enumerate(records):
+            print(json.dumps(record | {"timestamp": (began + step * _PACE).isoformat()}), file=file)
+
+
+def _claude(story: Story, session: str, agent: str = "") -> Iterator[dict[str, Any]]:
     def record(step: str, role: str, /, **block: Any) -> dict[str, Any]:
-        message = {"role": role, "content": [block]}
+        message: dict[str, Any] = {"role": role, "content": [block]}
+        if role == "assistant":
+            tokens = {"input_tokens": 400, "cache_read_input_tokens": 12_000, "output_tokens": 150}
+            message |= {"model": "claude-demo", "usage": tokens}
         place = {"sessionId": session, "cwd": f"/home/dev/src/{story.project}", "gitBranch": "main"}
-        return {"type": role, "uuid": f"{session}-{step}", "message": message, **place}
+        return {"type": role, "uuid": f"{session}{agent}-{step}", "message": message, **place}
 
     yield record("prompt", "user", type="text", text=story.prompt)
     for number, step in enumerate(story.steps):
         if isinstance(step, str):
             yield record(f"{number}", "assistant", type="text", text=step)
             continue
+        if isinstance(step, Compact):
+            summary = record(f"{number}", "user", type="text", text=step.summary)
+            yield summary | {"isCompactSummary": True}
+            continue
         if isinstance(step, Run):
             tool, given, output = "Bash", {"command": step.command}, step.output
+        elif isinstance(step, Delegate):
+            tool, given, output = "Agent", {"prompt": step.task}, step.answer
         else:
             given = {"file_path": step.path, "old_string": step.old, "new_string": step.new}
             tool, output = "Edit", f"The file {step.path} has been updated."
@@ -108,7 +143,7 @@ def _codex(story: Story, session: str) -> Iterator[dict[str, Any]]:
     def item(**payload: Any) -> dict[str, Any]:
         return {"type": "response_item", "payload": payload}
 
-    header = {"id": session, "cwd": f"/home/dev/src/{story.project}"}
+    header = {"id": session, "model": "gpt-demo", "cwd": f"/home/dev/src/{story.project}"}
     yield {"type": "session_meta", "payload": header}
     yield item(type="message", role="user", content=story.prompt)
     for number, step in enumerate(story.steps):
@@ -118,9 +153,12 @@ def _codex(story: Story, session: str) -> Iterator[dict[str, Any]]:
         if isinstance(step, Run):
             tool, given, output = "exec_command", {"cmd": step.command}, step.output
         else:
+            assert isinstance(step, Edit)
             patch = f"*** Begin Patch\n*** Update File: {step.path}\n-{step.old}\n+{step.new}\n"
             tool, given, output = "apply_patch", {"input": f"{patch}*** End Patch"}, "Success."
         yield item(
             type="function_call", call_id=f"{number}", name=tool, arguments=json.dumps(given)
         )
         yield item(type="function_call_output", call_id=f"{number}", output=output)
+        tokens = {"input_tokens": 9000, "cached_input_tokens": 8000, "output_tokens": 200}
+        yield {"type": "token_usage_record", "payload": {"usage": tokens}}

@@ -1,0 +1,44 @@
+"""The record that an event was read from, while its file still holds it."""
+
+import json
+import os
+import re
+from typing import Any
+
+from backlore.archive.database import Archive
+from backlore.archive.reader import Reader, Row
+from backlore.text.clean import clean, without_surrogates
+from backlore.text.compression import zstd
+
+
+def masked_record(archive: Archive, reader: Reader, row: Row) -> str | None:
+    """As JSON. Strings are masked once decoded, as an escape would hide a secret from the rules."""
+    sql = "SELECT path FROM inputs JOIN events e ON e.input = inputs.id WHERE e.id = ?"
+    path = os.fsdecode(archive.value(sql, row.id) or b"")
+    if not path.endswith((".jsonl", ".jsonl.zst")):
+        return None
+
+    def masked(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {masked(key): masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [masked(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        try:  # Tool arguments are often JSON within JSON.
+            inner = json.loads(value) if value.startswith(("{", "[")) else None
+        except ValueError:
+            inner = None
+        text = json.dumps(masked(inner), ensure_ascii=False) if inner else value
+        return reader.safe(clean(without_surrogates(text)))
+
+    try:
+        with zstd.open(path) if path.endswith(".zst") else open(path, "rb") as file:
+            file.seek(row.position)
+            record = masked(json.loads(file.readline().decode(errors="replace"), strict=False))
+    except (OSError, ValueError, EOFError, RecursionError, zstd.ZstdError):
+        return None
+    text = reader.safe(json.dumps(record, ensure_ascii=False))
+    # After a rewrite, some other record may stand at that position.
+    words = re.findall(r"[A-Za-z0-9]+", reader.text(row).peek(0, 200))[:-1]
+    return text if sum(word in text for word in words) * 4 >= len(words) * 3 else None

@@ -1,0 +1,163 @@
+"""Conclusions that an agent proposed, and what a person decided."""
+
+import os
+import time
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from backlore.archive.masked import Masker
+from backlore.errors import Refusal
+from backlore.notes.database import Notes
+from backlore.text.clean import clean, decode
+from backlore.text.times import iso
+
+FOLDER = "memories"
+Action = Literal["remember", "forget"]
+Status = Literal["pending", "approved", "rejected", "revoked"]
+
+
+class Proposal(Struct, kw_only=True):
+    action: Action
+    summary: str
+    body: str = ""
+    project: str | None = None
+    evidence: list[str]
+    target: str | None = None
+
+
+class Step(Struct):
+    action: str
+    actor: str
+    time: str
+    reason: str | None
+
+
+class Memory(Proposal, kw_only=True):
+    id: str
+    status: Status
+    file: str | None = None
+    problem: str | None = None
+    audit: list[Step]
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.action == "remember" and self.status == "approved"
+
+    def masked(self, safe: Masker) -> "Memory":
+        audit = [
+            replace(each, actor=safe(each.actor), reason=safe(each.reason)) for each in self.audit
+        ]
+        texts = {name: safe(getattr(self, name)) for name in ("summary", "body", "project", "file")}
+        return replace(self, **texts, audit=audit)
+
+
+def propose(notes: Notes, proposals: list[Proposal], actor: str) -> list[Memory]:
+    """All or none. What already waits is not proposed again, so that a retry is harmless."""
+    ids = []
+    with notes.transaction():
+        for p in proposals:
+            evidence = msgspec.json.encode(p.evidence).decode()
+            values = (p.action, "pending", p.summary, p.body, p.project, evidence, p.target)
+            columns = "action, status, summary, body, project, evidence, target"
+            sql = f"SELECT id FROM proposals WHERE ({columns}) IS (?, ?, ?, ?, ?, ?, ?)"
+            if (id := notes.value(sql, *values)) is None:
+                id = f"m{os.urandom(5).hex()}"
+                notes.rows("INSERT INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?)", id, *values)
+                _record(notes, id, "proposed", actor, None)
+            ids.append(id)
+    return [find(notes, id) for id in ids]
+
+
+def decide(notes: Notes, id: str, status: Status, actor: str, reason: str | None) -> Memory:
+    with notes.transaction():
+        memory = find(notes, id)
+        check_step(memory, status)
+        if status == "approved" and memory.action == "remember":
+            # The file first: without an approved row, it means nothing.
+            _write(_path(notes, memory.id), f"# {memory.summary}\n\n{memory.body}".strip() + "\n")
+        if status == "approved" and memory.target and find(notes, memory.target).is_in_force:
+            why = memory.summary if memory.action == "forget" else f"replaced by {memory.id}"
+            _record(notes, memory.target, "revoked", actor, why)
+        _record(notes, memory.id, status, actor, reason)
+    return find(notes, memory.id)
+
+
+def check_step(memory: Memory, status: Status) -> None:
+    if not (memory.is_in_force if status == "revoked" else memory.status == "pending"):
+        what = "a memory" if memory.action == "remember" else "a proposal to forget"
+        message = f"{memory.id} is {what} that is {memory.status}, so it cannot be {status}."
+        remedy = "A pending proposal is approved or rejected; an approved memory is forgotten."
+        raise Refusal("wrong_status", message, remedy)
+
+
+def find(notes: Notes, typed: str) -> Memory:
+    """By its id, or a unique start of it."""
+    found = _select(notes, "substr(id, 1, length(?1)) = ?1", typed) if typed else []
+    if len(found) != 1:
+        message = f"{len(found) or 'No'} memories have an id that begins {typed!r:.80}."
+        raise Refusal("not_found", message, "Take a whole id from `backlore memories list`.")
+    return found[0]
+
+
+def listed(notes: Notes, status: Status | None = None) -> list[Memory]:
+    """Newest first."""
+    return _select(notes, "?1 IS NULL OR status = ?1", status)
+
+
+def in_force(notes: Notes) -> list[Memory]:
+    return [memory for memory in listed(notes, "approved") if memory.is_in_force]
+
+
+def _select(notes: Notes, test: str, value: str | None) -> list[Memory]:
+    found = []
+    for id, action, status, summary, body, project, evidence, target in notes.rows(
+        f"SELECT * FROM proposals WHERE {test} ORDER BY rowid DESC", value
+    ):
+        sql = "SELECT action, actor, time, reason FROM audit WHERE proposal = ? ORDER BY rowid"
+        audit = [Step(what, who, iso(when), why) for what, who, when, why in notes.rows(sql, id)]
+        memory = Memory(
+            id=id, action=action, status=status, summary=summary, body=body, project=project,
+            evidence=msgspec.json.decode(evidence), target=target, audit=audit,
+        )  # fmt: skip
+        if action == "remember" and status in ("approved", "revoked"):
+            _read_file(memory, _path(notes, id))
+        found.append(memory)
+    return found
+
+
+def _read_file(memory: Memory, path: str) -> None:
+    """The person may have edited it. Its first line is the summary."""
+    memory.file = path
+    try:
+        with open(path, "rb") as file:
+            text = clean(decode(file.read())).replace("\r\n", "\n").strip()
+    except OSError as error:
+        if memory.is_in_force:
+            memory.problem = (
+                f"Its file cannot be read ({error.strerror}); restore it, or forget it."
+            )
+        return
+    summary, _, body = text.partition("\n")
+    memory.summary, memory.body = summary.removeprefix("#").strip(), body.strip()
+
+
+def _record(notes: Notes, id: str, action: str, actor: str, reason: str | None) -> None:
+    now = time.time_ns() // 1_000_000
+    notes.rows("INSERT INTO audit VALUES (?, ?, ?, ?, ?)", id, action, actor, now, reason)
+    if action != "proposed":
+        notes.rows("UPDATE proposals SET status = ? WHERE id = ?", action, id)
+
+
+def _path(notes: Notes, id: str) -> str:
+    return os.path.join(notes.folder, FOLDER, f"{id}.md")
+
+
+def _write(path: str, text: str) -> None:
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write(text.encode())
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,0 +1,49 @@
+"""`attune`."""
+
+from contextlib import closing
+
+import msgspec
+from msgspec import Struct
+
+from backlore.archive.database import explained
+from backlore.notes import memories
+from backlore.notes.database import Notes
+from backlore.operations import caller
+from backlore.operations.context import Context
+from backlore.operations.query import Query
+from backlore.operations.registry import operation
+
+
+class Proposed(Struct):
+    id: str
+    action: memories.Action
+    status: memories.Status
+
+
+class Proposals(Struct):
+    proposals: list[Proposed]
+    hint: str
+
+
+@operation(positional="code", writes=True, example="attune conclusions.py")
+def attune(context: Context, request: Query) -> Proposals:
+    """Propose conclusions to keep. They take effect only if a person approves.
+
+    The code calls remember(summary, body=, evidence=[event ids], project=, replaces=) or
+    forget(id, reason).
+    """
+    from backlore.operations.scripts.apart import run_apart
+
+    made = msgspec.convert(
+        run_apart(context, "attune", request.code).result, list[memories.Proposal]
+    )
+    actor = " or ".join(caller.own_sessions(context)) or f"an unnamed {context.caller}"
+    with explained(context.home()), closing(Notes(context.home())) as notes:
+        stored = memories.propose(notes, made, actor)
+    hint = (
+        "A person decides, with `backlore memories approve ID`. Until then, nothing returns these."
+    )
+    return Proposals(
+        [Proposed(each.id, each.action, each.status) for each in stored],
+        hint if stored else "The code called neither remember() nor forget().",
+    )

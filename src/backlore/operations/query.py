@@ -1,0 +1,45 @@
+"""`query`."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from backlore.operations.context import Context
+from backlore.operations.reading import History
+from backlore.operations.registry import operation
+
+LONGEST_CODE = 200_000
+
+
+class Query(Struct, kw_only=True):
+    code: Annotated[
+        str,
+        Meta(
+            description="A Python function body.",
+            max_length=LONGEST_CODE,
+            extra={"from_file": True},
+        ),
+    ]
+
+
+class Answer(History, kw_only=True):
+    result: Any
+    printed: str | None
+
+
+@operation(positional="code", example="""query <<< 'return usage(by="project", since="7d")'""")
+def query(context: Context, request: Query) -> Answer:
+    """Run Python over history, for questions that need counting, joining or a loop.
+
+    Only its `return` value comes back. `return help()` lists the helpers (overview, search,
+    failures, file_history, usage, sql and more) and the SQL views.
+    """
+    from backlore.operations.scripts.apart import run_apart
+
+    done = run_apart(context, "query", request.code)
+    return Answer(
+        result=done.result,
+        printed=done.printed or None,
+        redacted=done.redacted,
+        degraded=" ".join(done.warnings) or None,
+    )

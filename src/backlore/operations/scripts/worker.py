@@ -1,0 +1,64 @@
+"""The process that runs one script. It says when it is ready, then answers on standard output."""
+
+import os
+import signal
+import sys
+from contextlib import closing
+
+import apsw
+import msgspec
+
+from backlore.config import query as settings
+from backlore.errors import Error
+from backlore.indexing.refresh import Refreshed
+from backlore.notes.database import Notes
+from backlore.operations.context import Context
+from backlore.operations.reading import Reading
+from backlore.operations.scripts.apart import Done, Script
+from backlore.operations.scripts.helpers import Helpers
+from backlore.operations.scripts.proposing import Proposing
+from backlore.query.sandbox import Helper, Run
+
+
+def _run(script: Script) -> Done:
+    context = Context(
+        script.caller,
+        os.environ,
+        script.folder,
+        meta=script.meta,
+        is_remote=script.is_remote,
+        is_caught_up=True,
+    )
+    with context.opened() as (archive, config), closing(Notes(config.folder)) as notes:
+        limits, reading = settings.of(config), Reading(context, archive, config, Refreshed())
+        apsw.hard_heap_limit(limits.memory_mb << 20)
+        if sys.platform != "win32":
+            signal.alarm(int(limits.seconds) + 5)  # In case whoever should end us was killed.
+        if script.kind == "attune":
+            proposing = Proposing(reading, notes)
+            helpers: dict[str, Helper] = {
+                "remember": proposing.remember,
+                "forget": proposing.forget,
+            }
+            Run(helpers, limits).result_of(script.code)
+            return Done(proposing.made)
+        run = Run(Helpers(reading, archive, notes, limits).by_name(), limits)
+        result = run.result_of(script.code)
+        warnings = [text for text in [reading.degraded()] if text]
+        return Done(result, run.printed, sorted(reading.reader.redacted), warnings)
+
+
+def _main() -> None:
+    os.write(1, b".")
+    script = msgspec.json.decode(sys.stdin.buffer.read(), type=Script)
+    try:
+        done = _run(script)
+    except Error as error:
+        done = Done(refusal=(error.code, error.message, error.remedy))
+    sys.stdout.buffer.write(msgspec.json.encode(done))
+    sys.stdout.flush()
+    os._exit(0)  # Nothing is left to do, and the caller waits.
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,0 +1,1 @@
+"""Run a caller's code and SQL over history, within limits."""

@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+from textwrap import indent
+
+from backlore.notes.memories import Memory
+from backlore.operations.memories import Decided, MemoryList, Review
+from backlore.surfaces.cli.pages import Page
+from backlore.surfaces.cli.style import age, harmless, joined, paint
+
+_COLOURS = {"pending": "yellow", "approved": "green"}
+
+
+def memory_list(page: Page, reply: MemoryList) -> Iterator[str]:
+    for memory in reply.memories:
+        yield from _heading(memory)
+        yield ""
+    if not reply.memories:
+        yield "No memories. Agents propose them with `attune`."
+
+
+def review(page: Page, reply: Review) -> Iterator[str]:
+    yield from _heading(reply.memory)
+    if reply.memory.body:
+        yield "\n" + _quoted(reply.memory.body)
+    if reply.revokes:
+        yield f"\n{paint('bold', 'Revokes')} {reply.revokes.id}\n{_quoted(reply.revokes.summary)}"
+    for cited in reply.evidence:
+        about = (cited.id, cited.kind, cited.time, cited.session)
+        yield "\n" + joined(paint("bold", "Evidence"), *(paint("dim", each) for each in about))
+        yield _quoted(cited.text) if cited.text is not None else "  It is hidden, or gone."
+    yield ""
+    for step in reply.memory.audit:
+        why = f": {step.reason}" if step.reason else ""
+        yield paint("dim", f"{step.time}  {step.action} by {step.actor}{why}")
+
+
+def decided(page: Page, reply: Decided) -> Iterator[str]:
+    yield f"{reply.id} is {'still ' * (reply.status == 'pending')}{reply.status}."
+    if reply.file and reply.status == "approved":
+        yield f"You can edit it: {harmless(reply.file)}"
+
+
+def _heading(memory: Memory) -> Iterator[str]:
+    status = paint(_COLOURS.get(memory.status, "dim"), memory.status)
+    project = harmless(memory.project or "every project")
+    yield joined(paint("bold", memory.id), status, age(memory.audit[-1].time), project)
+    lead = f"Forget {memory.target}, because: " if memory.action == "forget" else ""
+    yield _quoted(lead + memory.summary)
+    if memory.file:
+        yield "  " + paint("dim", memory.file)
+    if memory.problem:
+        yield "  " + paint("red", memory.problem)
+
+
+def _quoted(text: str) -> str:
+    """With a bar, so that a proposal cannot pass its own text off as ours."""
+    return indent(harmless(text), "  │ ", lambda line: True)
