@@ -82,25 +82,25 @@ class Events:
         )  # fmt: skip
         return Placed(entry, session, input)
 
-    def remove(self, old: Entry) -> None:
-        """`old` must come from `load`; afterwards it can be inserted again."""
-        pieces = ((piece, opened(*astuple(piece))) for piece in old.content.pieces)
-        content = old.content = content_of(pieces, old.kind, set())
+    def remove(self, *olds: Entry) -> None:
+        """They must come from `load`; afterwards they can be inserted again."""
         run = self.archive.rows
-        sql = "DELETE FROM events WHERE uid = ? RETURNING id, first_piece, pieces"
-        row, first_piece, count = self.archive.row(sql, old.uid)
-        run("DELETE FROM pieces WHERE id BETWEEN ? AND ?", first_piece, first_piece + count - 1)
-        run("DELETE FROM files WHERE event = ?", row)
-        for number, words in enumerate(content.words):
-            run(
-                "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)",
-                row + number,
-                words,
-            )
-        if content.prose is not None:
-            run(
-                "INSERT INTO prose (prose, rowid, text) VALUES ('delete', ?, ?)", row, content.prose
-            )
+        words: list[tuple[int, bytes]] = []
+        prose = []
+        for old in olds:
+            pieces = ((piece, opened(*astuple(piece))) for piece in old.content.pieces)
+            content = old.content = content_of(pieces, old.kind, set())
+            sql = "DELETE FROM events WHERE uid = ? RETURNING id, first_piece, pieces"
+            row, first, count = self.archive.row(sql, old.uid)
+            run("DELETE FROM pieces WHERE id BETWEEN ? AND ?", first, first + count - 1)
+            run("DELETE FROM files WHERE event = ?", row)
+            words += enumerate(content.words, row)
+            if content.prose is not None:
+                prose.append((row, content.prose))
+        # Last and in rising order, so that FTS5 handles them as one lot.
+        many = self.archive.connection.executemany
+        many("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", sorted(words))
+        many("INSERT INTO prose (prose, rowid, text) VALUES ('delete', ?, ?)", sorted(prose))
 
     def mask_again(self) -> None:
         """Apply today's secret rules to every event, also those whose transcripts are gone."""

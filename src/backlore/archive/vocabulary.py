@@ -3,6 +3,8 @@
 A word may repeat, which costs a little space and spares the writer a set of all words.
 """
 
+from itertools import islice
+
 from backlore.archive.database import Archive
 from backlore.text.words import Fragment, is_hex
 
@@ -59,3 +61,26 @@ def expand(archive: Archive, fragment: Fragment, most: int) -> list[bytes] | Non
             if len(found) > most:
                 return None
     return sorted(found)
+
+
+def forget(archive: Archive, words: set[bytes]) -> None:
+    """Drop those of `words` that no event has any more."""
+    sql = "SELECT 1 FROM words WHERE words MATCH CAST(? AS TEXT) LIMIT 1"
+    gone = {word for word in words if not archive.value(sql, b'"%b"' % word)}
+    for (id,) in archive.rows("SELECT id FROM vocabulary") if gone else ():
+        held = archive.value("SELECT words FROM vocabulary WHERE id = ?", id).split()
+        if not gone.isdisjoint(held):
+            kept = b" ".join([word for word in held if word not in gone])
+            archive.rows("UPDATE vocabulary SET words = ? WHERE id = ?", b" %b " % kept, id)
+
+
+def rebuild(archive: Archive) -> None:
+    """From the index, which is quicker than forgetting very many words."""
+    archive.rows("DELETE FROM vocabulary")
+    archive.rows("CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, words, row)")
+    terms = archive.connection.execute("SELECT CAST(term AS BLOB) FROM temp.terms")
+    while words := {word for (word,) in islice(terms, 100_000)}:
+        for are_hashes, blob in enumerate(split(words)):
+            sql = "INSERT INTO vocabulary (hashes, sealed, words) VALUES (?, 1, ?)"
+            archive.rows(sql, are_hashes, b" %b " % blob)
+    archive.rows("DROP TABLE temp.terms")

@@ -82,6 +82,8 @@ def candidates(reader: Reader, where: Where, matcher: Matcher, recent: bool) -> 
             break
         expressions += planned
     streams = [reader.candidates(where, words, recent) for words in expressions]
+    for unindexed in reader.unindexed.narrowed(where, matcher.required):
+        streams.append(reader.candidates(unindexed, None, recent))
     merged = heapq.merge(*streams, key=itemgetter(2), reverse=recent)
     for _, hour in groupby(merged, lambda fields: fields[2] >> HOUR_SHIFT):
         yield from _by_event(sorted(hour, reverse=recent))

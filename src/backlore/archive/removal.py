@@ -1,0 +1,99 @@
+"""Take events and whole sessions out of the archive: rows, index entries, words and disk space."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from backlore.archive import vocabulary
+from backlore.archive.database import Archive
+from backlore.archive.events import Events
+from backlore.archive.selection import listed
+from backlore.archive.sessions import Sessions
+
+_INDEXES = ("words", "prose")
+# Erasing words in place costs by the word, and rewriting the indexes by their size. The latter
+# wins from this share of all pieces on.
+_WORTH_REWRITING = 1 / 200
+
+
+class Removal:
+    """For use inside one transaction. When all are committed, call `tidy`.
+
+    It sets no tombstones: what must not come back from its source is the caller's to say.
+    """
+
+    def __init__(self, archive: Archive, in_bulk: bool = False) -> None:
+        """`in_bulk` is quicker for much, but leaves words on disk until `tidy`."""
+        self._archive, self._in_bulk = archive, in_bulk
+
+    def events(self, uids: Collection[int]) -> None:
+        archive, events, sessions = self._archive, Events(self._archive), Sessions(self._archive)
+        found = list(filter(None, map(events.load, uids)))
+        if not found:
+            return
+        sql = f"DELETE FROM copies WHERE uid IN {listed(uids)} RETURNING session"
+        sessions.changed(*(each.session for each in found), *(id for (id,) in archive.rows(sql)))
+        if self._in_bulk:
+            archive.rows("REPLACE INTO meta VALUES ('untidy', 1)")
+            self._erase_in_place(False)
+        events.remove(*(each.entry for each in found))
+        if self._in_bulk:
+            self._erase_in_place(True)
+        else:
+            words = {w for each in found for some in each.entry.content.words for w in some.split()}
+            vocabulary.forget(archive, words)
+        archive.rows("DELETE FROM paths WHERE id NOT IN (SELECT path FROM files)")
+        sessions.settle()
+
+    def hand_over(self, session: int, leaving: Collection[int]) -> None:
+        """Give the events that a fork copied to that fork, unless it is `leaving` too."""
+        run, sessions = self._archive.rows, Sessions(self._archive)
+        for uid, heir in run(
+            f"""SELECT uid, min(c.session) FROM events e JOIN copies c USING (uid)
+            WHERE e.session = ? AND c.session NOT IN {listed(leaving)} GROUP BY uid""",
+            session,
+        ):
+            run("UPDATE events SET session = ? WHERE uid = ?", heir, uid)
+            run("DELETE FROM copies WHERE session = ? AND uid = ?", heir, uid)
+            sessions.changed(heir, session)
+        sessions.settle()
+
+    def session(self, id: int) -> None:
+        """With what events it still has. For a large one, remove `batches` of them first."""
+        run = self._archive.rows
+        for uids in batches(self._archive, f"session = {id:d}"):
+            self.events(uids)
+        for table in ("copies", "usage", "workflows"):
+            run(f"DELETE FROM {table} WHERE session = ?", id)
+        run("UPDATE inputs SET session = NULL WHERE session = ?", id)
+        run("UPDATE sessions SET parent = NULL WHERE parent = ?", id)
+        run("UPDATE sessions SET forked_from = NULL WHERE forked_from = ?", id)
+        run("DELETE FROM sessions WHERE id = ?", id)
+
+    def _erase_in_place(self, is_on: bool) -> None:
+        for index in _INDEXES:
+            sql = f"INSERT INTO {index} ({index}, rank) VALUES ('secure-delete', ?)"
+            self._archive.rows(sql, int(is_on))
+
+
+def batches(archive: Archive, test: str, size: int = 200) -> Iterator[list[int]]:
+    """The ids of the events that pass an SQL test, in lots that suit one transaction."""
+    uids = (uid for (uid,) in archive.rows(f"SELECT uid FROM events WHERE {test} ORDER BY id"))
+    while batch := list(islice(uids, size)):
+        yield batch
+
+
+def is_bulk(archive: Archive, test: str) -> bool:
+    sql = f"SELECT total(pieces) FILTER (WHERE {test}), total(pieces) FROM events"
+    going, everything = archive.row(sql)
+    return bool(going > everything * _WORTH_REWRITING)
+
+
+def tidy(archive: Archive, patience: float) -> None:
+    """Finish removals in bulk, also those that a crash cut short, and shrink the files."""
+    with archive.writing(patience):
+        if archive.rows("DELETE FROM meta WHERE name = 'untidy' RETURNING 1"):
+            for index in _INDEXES:
+                archive.rows(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+            vocabulary.rebuild(archive)
+        archive.rows("PRAGMA incremental_vacuum")
+    archive.rows("PRAGMA wal_checkpoint(TRUNCATE)")

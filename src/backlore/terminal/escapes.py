@@ -1,0 +1,47 @@
+"""Reduce a terminal's bytes to text and the few controls that bear on how it reads."""
+
+import codecs
+import re
+
+from msgspec import Struct
+
+_LONGEST_MARK = 65_536
+_PARAMETERS = r"[0-?]{0,256}[ -/]{0,8}"
+_PAYLOAD = r"[^\x00-\x08\x0a-\x1f\ufffd]"  # Binary output must not swallow the text after it.
+# Whole or broken off, each sequence is one match. The terminator `ESC \` is one of its own.
+ESCAPE = rf"\x1b(?:\[{_PARAMETERS}[@-~]?|[\]PX^_k]{_PAYLOAD}*\x07?|[ -/]{{0,8}}[0-~]?)"
+MARK = rf"\](?:133|633|7);{_PAYLOAD}{{0,{_LONGEST_MARK}}}+(?!{_PAYLOAD})"
+# zsh shows where output lacked its last line break, and relies on wrapping to make one.
+FRESH_LINE = r"\[7m[%#]\x1b\[27m"
+MOVE = r"\[(?:[0-9;]{0,12}[@A-KPXZ`abdefsu]|\?(?:1049|1047|47)[hl])|[78DEMc]"
+
+# Every branch starts with ESC, which lets the engine skip plain text.
+_IGNORED = re.compile(
+    rf"\x1b(?:\[(?!7m)[0-9;]{{0,256}}m|(?!{MOVE}|{MARK}|{FRESH_LINE}){ESCAPE[4:]})"
+)
+_UNFINISHED = re.compile(rf"\x1b(?:\[{_PARAMETERS}|[\]PX^_k]{_PAYLOAD}*|[ -/]{{0,8}})\Z")
+_UNFINISHED_FRESH_LINE = re.compile(r"\x1b\[7m(?:[%#](?:\x1b(?:\[(?:27?)?)?)?)?\Z")
+_TERMINATED_MARK = re.compile(rf"(\x1b{MARK})\x07?")
+
+
+class Reducer(Struct, array_like=True):
+    """Holds back what a chunk's edge cut in two: a character, or an escape sequence."""
+
+    undecoded: bytes = b""
+    unfinished: str = ""
+
+    def feed(self, data: bytes) -> str:
+        """In the result, each mark ends with BEL."""
+        data = self.undecoded + data
+        text, used = codecs.utf_8_decode(data, "replace", False)
+        text, self.undecoded, self.unfinished = self.unfinished + text, data[used:], ""
+        if (last := text.rfind("\x1b")) >= 0:
+            cut = _UNFINISHED_FRESH_LINE.search(text, max(0, len(text) - 10))
+            if cut := cut or _UNFINISHED.match(text, last):
+                # A string too long for a mark, such as an image, is ignored whatever follows.
+                self.unfinished = text[cut.start() :][: _LONGEST_MARK + 16]
+                text = text[: cut.start()]
+            if "\x1b]" in text:
+                text = _TERMINATED_MARK.sub("\\1\x07", text)
+            text = _IGNORED.sub("", text)
+        return text.replace("\r\n", "\n")

@@ -1,0 +1,190 @@
+"""Read a terminal's log, which is a folder: `session.json`, and numbered zstd frames.
+
+Frame N holds output from byte N * FRAME on, so any place is one small file away. Inside are
+records, each with its time: output, or the terminal's size. Only the last frame grows.
+"""
+
+import os
+import struct
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from backlore.terminal import logs_folder
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+FRAME = 512 << 10
+RECORD = struct.Struct("<cqI")  # Its kind, its time, and the length of what follows.
+SIZE = struct.Struct("<HH")
+OUTPUT, RESIZE = b"o", b"r"
+HEADER = "session.json"
+
+
+class Header(Struct, kw_only=True):
+    name: str | None = None
+    command: str | None = None
+    folder: str | None = None
+    started: int
+    ended: int | None = None  # Stays None if the recorder is killed.
+    exit_code: int | None = None
+    imported: int | None = None
+    last_frame: int = 0
+    dropped: tuple[int, int] = (0, 0)  # The range of frames that the size cap took.
+
+
+class Place(Struct, array_like=True):
+    """How far a log has been read."""
+
+    frame: int = 0
+    within: int = 0  # In the frame's records.
+    offset: int = 0  # In the output.
+
+
+class Chunk(NamedTuple):
+    time: int
+    offset: int
+    data: bytes
+    size: tuple[int, int]  # Columns and rows from here on, or zeros for no news.
+
+
+def log_ids(home: str) -> list[str]:
+    try:
+        return [name for name in os.listdir(logs_folder(home)) if name.isalnum()]
+    except OSError:
+        return []
+
+
+def frame_path(folder: str, number: int) -> str:
+    return os.path.join(folder, f"{number:08d}.zst")
+
+
+class Log:
+    """Unmasked: what leaves the product goes through the archive or through `playback`."""
+
+    def __init__(self, home: str, id: str) -> None:
+        """Raises OSError if there is no such log."""
+        self.id, self.path = id, os.path.join(logs_folder(home), id)
+        # In this order: once the recorder is gone, the header is final.
+        self.is_live = _is_locked(self.path)
+        self.header = _header(self.path)
+        self.damaged: list[int] = []  # Frames found wanting so far.
+        self._last: bytes | None = None
+
+    @property
+    def dropped_bytes(self) -> int:
+        return len(range(*self.header.dropped)) * FRAME
+
+    def kept_since(self) -> int:
+        """The time from which retention counts."""
+        header = self.header
+        if known := header.imported or header.ended:
+            return known
+        last = self.chunks(Place(header.last_frame, 0, header.last_frame * FRAME))
+        return max((chunk.time for chunk in last), default=header.started)
+
+    def end(self, known: Place | None = None) -> Place:
+        """Its `offset` is the number of bytes printed. A `known` place saves some counting."""
+        place = Place(self.header.last_frame, 0, self.header.last_frame * FRAME)
+        if known and known.frame == place.frame:
+            place.within, place.offset = known.within, known.offset
+        for _ in self.chunks(place):
+            pass
+        return place
+
+    def between(self, start: int, end: int) -> Iterator[Chunk]:
+        """The output in a range of bytes. Every chunk tells the size."""
+        size = (0, 0)
+        for chunk in self.chunks(Place(start // FRAME, 0, start // FRAME * FRAME)):
+            size = chunk.size if any(chunk.size) else size
+            if chunk.offset >= end:
+                return
+            if data := chunk.data[max(0, start - chunk.offset) : end - chunk.offset]:
+                yield Chunk(chunk.time, max(start, chunk.offset), data, size)
+
+    def chunks(self, place: Place) -> Iterator[Chunk]:
+        """From `place` on, moving it past each. Offsets jump where frames are gone."""
+        while True:
+            records = self._records(place.frame)
+            while (start := place.within + RECORD.size) <= len(records):
+                kind, time, length = RECORD.unpack_from(records, place.within)
+                if start + length > len(records):
+                    break
+                data, offset = records[start : start + length], place.offset
+                place.within = start + length
+                if kind == OUTPUT:
+                    place.offset += length
+                    yield Chunk(time, offset, data, (0, 0))
+                elif kind == RESIZE and length == SIZE.size:
+                    yield Chunk(time, offset, b"", SIZE.unpack(data))
+            if place.frame >= self.header.last_frame:
+                return
+            following = place.frame + 1
+            if place.offset < following * FRAME:
+                # The cap may have come by since this log was opened.
+                if place.frame in (dropped := range(*_header(self.path).dropped)):
+                    following = min(dropped.stop, self.header.last_frame)
+                else:
+                    self.damaged.append(place.frame)
+            place.frame, place.within, place.offset = following, 0, following * FRAME
+
+    def _records(self, number: int) -> bytes:
+        """The last frame is read once, so that a growing log holds still for its reader."""
+        if number != self.header.last_frame:
+            return _unpacked(frame_path(self.path, number))
+        if self._last is None:
+            self._last = _unpacked(frame_path(self.path, number))
+        return self._last
+
+
+def disk_bytes(folder: str) -> int:
+    try:
+        with os.scandir(folder) as entries:
+            return sum(entry.stat().st_size for entry in entries)
+    except FileNotFoundError:
+        return disk_bytes(folder) if os.path.isdir(folder) else 0  # A frame went meanwhile.
+
+
+def _unpacked(path: str) -> bytes:
+    """As much as is readable: a frame may be unfinished, torn or gone."""
+    decompressor, parts = zstd.ZstdDecompressor(), []
+    try:
+        with open(path, "rb") as file:
+            while not decompressor.eof and (packed := file.read(16 << 10)):
+                parts.append(decompressor.decompress(packed))
+    except (FileNotFoundError, zstd.ZstdError):
+        pass
+    return b"".join(parts)
+
+
+def _header(folder: str) -> Header:
+    with open(os.path.join(folder, HEADER), "rb") as file:
+        try:
+            return msgspec.json.decode(file.read(), type=Header)
+        except (msgspec.DecodeError, UnicodeError):
+            # A power cut can leave it empty. The frames are still worth reading.
+            frames = [int(name[:8]) for name in os.listdir(folder) if name[:8].isdecimal()]
+            written = os.fstat(file.fileno()).st_mtime_ns // 1_000_000
+            return Header(started=written, last_frame=max(frames, default=0))
+
+
+def _is_locked(folder: str) -> bool:
+    """A recorder locks its folder, and the lock dies with it."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False

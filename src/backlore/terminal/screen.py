@@ -1,0 +1,248 @@
+"""Text as it was read: redrawn lines keep their last state, and cleared screens lose nothing.
+
+This is no emulator, which would be slow and forget what scrolled or was cleared away. Lines are
+not wrapped, only the last few can be revisited, and a jump to another row starts a new line.
+"""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from backlore.terminal.escapes import FRESH_LINE, MOVE, Reducer
+
+_REACH = 100  # Lines that the cursor can go back up.
+_LONGEST_LINE = 256 << 10
+_SLICE = 64 << 10
+_FARTHEST = 1000  # Columns or rows that one move may cover.
+_CONTROL = re.compile(rf"(\x1b(?:{MOVE}|{FRESH_LINE})|[\x00-\x08\x0b-\x1f\x7f])")
+_MARK = re.compile(r"\x1b\]([^\x07]*)\x07")
+
+
+class Screen(Struct, array_like=True):
+    """What it gives never depends on where the chunks were cut."""
+
+    reducer: Reducer
+    width: int = 0  # Or 0, if unknown.
+    lines: list[str] = []
+    row: int = 0
+    column: int = 0
+    wraps_above: int = 0  # Rows of a wrapped line that a CR took the cursor past.
+    settled: list[str] = []  # Text out of the cursor's reach, until someone takes it.
+    address: int = 0  # The row on the screen, once a program has jumped to one.
+    painted: dict[int, str] = {}  # What each such row had last.
+    saved: tuple[int, int, int] | None = None  # Row, column, and jumps since.
+    status: str = ""  # The latest line that was drawn elsewhere, between a save and a restore.
+
+    @classmethod
+    def blank(cls, width: int = 0) -> "Screen":
+        return cls(Reducer(), width, [""])
+
+    def feed(self, data: bytes) -> Iterator[str]:
+        """Stops at each shell-integration mark, and gives its payload."""
+        for start in range(0, len(data), _SLICE):
+            text = self.reducer.feed(data[start : start + _SLICE])
+            for index, part in enumerate(_MARK.split(text) if "\x1b]" in text else (text,)):
+                if index % 2:
+                    yield part
+                else:
+                    self._draw(part)
+
+    def is_between_lines(self) -> bool:
+        return self.row == len(self.lines) - 1 and not self.lines[-1]
+
+    def visible(self) -> str:
+        return "\n".join(line.rstrip(" ") for line in self.lines)
+
+    def take_settled(self) -> str:
+        text, self.settled = "".join(self.settled), []
+        return text
+
+    def take_all(self) -> str:
+        self._clear()
+        return self.take_settled()
+
+    def _draw(self, text: str) -> None:
+        parts = _CONTROL.split(text) if _has_control(text) else [text]
+        for index, part in enumerate(parts):
+            if index % 2:
+                self._control(part)
+            elif "\n" in part:
+                self._write_lines(part.split("\n"))
+            elif part:
+                self._write(part)
+
+    def _write_lines(self, lines: list[str]) -> None:
+        self._write(lines[0])
+        for index in range(1, len(lines)):
+            if self.row == len(self.lines) - 1:
+                self.lines += lines[index:]
+                self.row, self.column = len(self.lines) - 1, len(lines[-1])
+                break
+            self.row, self.column = self.row + 1, 0
+            self._write(lines[index])
+        self.wraps_above, self.address = 0, self.address and self.address + len(lines) - 1
+        self._settle()
+
+    def _write(self, text: str) -> None:
+        if not text:
+            return
+        line, column = self.lines[self.row], self.column
+        line = line[:column].ljust(column) + text + line[column + len(text) :]
+        self.lines[self.row], self.column = line, column + len(text)
+        if len(line) > _LONGEST_LINE:
+            cut = line.rfind(" ", _LONGEST_LINE // 2, _LONGEST_LINE) + 1 or _LONGEST_LINE
+            self.lines[self.row : self.row + 1] = line[:cut], line[cut:]
+            self.row, self.column = self.row + 1, self.column - cut
+            self._settle(self.row)
+
+    def _settle(self, count: int | None = None) -> None:
+        count = len(self.lines) - _REACH if count is None else count
+        if count > 0:
+            self.settled.append("\n".join([line.rstrip(" ") for line in self.lines[:count]]) + "\n")
+            del self.lines[:count]
+            self.row -= count
+            if self.saved:
+                row = self.saved[0] - count
+                self.saved = (row, *self.saved[1:]) if row >= 0 else None
+
+    def _clear(self) -> None:
+        self._forget_repaint()
+        self.lines.append(self.status)
+        while self.lines and not self.lines[-1].strip(" "):
+            self.lines.pop()
+        self._settle(len(self.lines))
+        self.lines, self.status, self.saved = [""], "", None
+        self.row = self.column = self.address = self.wraps_above = 0
+
+    def _control(self, control: str) -> None:
+        if control == "\r":
+            line, column, width = self.lines[self.row], self.column, self.width
+            if width and column > width and column % width == 1 and line[column - 1 :] == " ":
+                self.column -= 1  # A line editor's way to make the terminal wrap.
+            else:
+                self.wraps_above += max(0, column - 1) // width if width else 0
+                self.column = 0
+        elif control == "\b":
+            self.column = max(0, self.column - 1)
+        elif control in ("\v", "\f", "\x1bD", "\x1bE"):
+            self._write_lines(["", ""])
+        elif control in ("\x1b7", "\x1b[s"):
+            self.saved = self.row, self.column, 0
+        elif control in ("\x1b8", "\x1b[u"):
+            self._restore()
+        elif control == "\x1bM":
+            self._up(1)
+        elif control == "\x1bc" or control.startswith("\x1b[?"):
+            self._clear()
+            self.painted = {}
+        elif control.endswith("m"):
+            self._fresh_line()
+        elif len(control) > 1:
+            first, _, second = control[2:-1].partition(";")
+            self._move(control[-1], int(first or 0), int(second.partition(";")[0] or 0))
+        elif control == "\0":
+            self._write(" ")  # It parts words in binary output, and in `find -print0`.
+
+    def _move(self, final: str, first: int, second: int) -> None:
+        line, column, count = self.lines[self.row], self.column, min(first, _FARTHEST) or 1
+        if final == "K":
+            kept = (line[:column], " " * (column + 1) + line[column + 1 :], "")
+            self.lines[self.row] = kept[min(first, 2)][: len(line)]
+        elif final in "G`":
+            self.column = count - 1
+        elif final in "CaIZD":
+            steps = {"D": -count, "I": 8 * count, "Z": -8 * count}.get(final, count)
+            self.column = max(0, min(column + steps, _LONGEST_LINE))
+        elif final in "AF":
+            self._up(count)
+            self.column *= final == "A"
+        elif final in "BEe":
+            self._down(count)
+            self.column *= final != "E"
+        elif final in "Hfd":
+            self._jump(count, column if final == "d" else (min(second, _FARTHEST) or 1) - 1)
+        elif final == "J" and first:
+            self._clear()
+        elif final == "J":
+            self.lines[self.row :] = [line[:column]] + [""] * (len(self.lines) - self.row - 1)
+        elif final == "b":
+            self._write(line[column - 1 : column] * count)
+        elif final in "P@X" and column < len(line):
+            gap, rest = " " * count * (final != "P"), line[column + count * (final != "@") :]
+            self.lines[self.row] = (line[:column] + gap + rest)[:_LONGEST_LINE]
+
+    def _up(self, count: int) -> None:
+        if self.address:
+            return self._jump(max(1, self.address - count), self.column)
+        skipped = min(count, self.wraps_above)
+        self.wraps_above -= skipped
+        for _ in range(count - skipped):
+            if self.width and self.column > self.width:
+                self.column -= self.width
+            elif self.wraps_above:
+                self.wraps_above -= 1
+            elif self.row:
+                self.row -= 1
+                length = len(self.lines[self.row])
+                self.wraps_above = max(0, length - 1) // self.width if self.width else 0
+            else:
+                return self._fresh_line()  # What is up there has settled.
+        return None
+
+    def _down(self, count: int) -> None:
+        if self.address:
+            return self._jump(self.address + count, self.column)
+        self.row, self.wraps_above = self.row + count, 0
+        self.lines += [""] * (self.row + 1 - len(self.lines))
+        return self._settle()
+
+    def _jump(self, address: int, column: int) -> None:
+        if address != self.address:
+            self._forget_repaint()
+            self._fresh_line()
+            if self.saved:
+                self.saved = (*self.saved[:2], self.saved[2] + 1)
+        self.address, self.column = address, column
+
+    def _forget_repaint(self) -> None:
+        """A full-screen program paints the same row again and again. Once is enough."""
+        if self.address and (line := self.lines[self.row].rstrip(" ")):
+            if self.painted.get(self.address) == line:
+                self.lines[self.row] = ""
+            elif self.address <= _FARTHEST and len(line) <= _FARTHEST:
+                self.painted[self.address] = line
+
+    def _fresh_line(self) -> None:
+        if self.lines[-1]:
+            self.lines.append("")
+        self.row, self.column, self.wraps_above = len(self.lines) - 1, 0, 0
+        self._settle()
+
+    def _restore(self) -> None:
+        if self.saved is None:
+            return self._fresh_line()
+        row, column, jumps = self.saved
+        if jumps > 1:
+            return self._fresh_line()
+        if jumps:
+            self.status, self.lines[self.row] = self.lines[self.row] or self.status, ""
+            self.address = 0
+        self.row, self.column, self.saved = row, column, (row, column, 0)
+        return None
+
+
+_PLAIN = bytes([9, 10, *range(32, 127), *range(128, 256)])
+
+
+def _has_control(text: str) -> bool:
+    """Many times quicker than asking the pattern."""
+    return bool(text.encode().translate(None, _PLAIN))
+
+
+def as_read(data: bytes, width: int = 0) -> str:
+    screen = Screen.blank(width)
+    for mark in screen.feed(data):
+        if mark.startswith(("133;D", "633;D")):  # The prompt may draw over an unfinished line.
+            screen.settled = [screen.take_all()]
+    return screen.take_all()

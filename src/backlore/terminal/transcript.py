@@ -1,0 +1,225 @@
+"""Turn a terminal's output into `command` and `output` events.
+
+Where events part depends on the log alone, never on when it is read. So the open end has the same
+ids and lines while it is scanned as it will have once it is indexed.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from backlore.model import Event
+from backlore.terminal.log import Chunk, Header
+from backlore.terminal.screen import Screen
+
+_EVENT_CHARS = 60_000  # Output is cut at the next line break after this.
+_EVENT_SECONDS = 30  # Or after this, so that an event's time is close to that of its lines.
+_KEY_REACH = 20_000
+_MOST_PROMPT_LINES = 4
+
+
+class Transcript(Struct):
+    """All of it is saved with the index, so that no byte is read twice."""
+
+    session: str
+    screen: Screen
+    folder: str | None
+    command: Event | None = None  # Given when it ends, as only then is its exit code known.
+    announced: str | None = None  # The command line, told ahead of its start.
+    prompt: list[str] | None = None  # Its lines, while the shell waits for a command.
+    text: str = ""  # Of the open output.
+    began: tuple[int, int] | None = None  # Its time and position.
+    time: int = 0
+    offset: int = 0  # Of the next byte.
+    position: int = -1  # The last that was given out.
+    count: int = 0
+    base: int = 0  # Where `count` began: at the start, or after a gap.
+    ready: list[Event] = []
+
+    @classmethod
+    def begin(cls, session: str, header: Header) -> "Transcript":
+        transcript = cls(session, Screen.blank(), header.folder, time=header.started)
+        if header.command:
+            transcript._start_command(header.command)
+        return transcript
+
+    def feed(self, chunks: Iterable[Chunk]) -> None:
+        for chunk in _joined(chunks):
+            if chunk.offset != self.offset:
+                self._close_output()
+                self.screen = Screen.blank(self.screen.width)
+                self.offset, self.base, self.count = chunk.offset, chunk.offset, 0
+            if chunk.time // 1000 != self.time // 1000 and self._is_due(chunk.time):
+                self._close_output()
+            self.time, self.screen.width = chunk.time, chunk.size[0] or self.screen.width
+            if chunk.data:
+                self.began = self.began or self._now()
+                for mark in self.screen.feed(chunk.data):
+                    self._cut()
+                    self._mark(mark)
+                self._cut()
+                if not self.text and self.screen.lines == [""]:
+                    self.began = None
+                self.offset += len(chunk.data)
+
+    def take(self) -> list[Event]:
+        events, self.ready = self.ready, []
+        return events
+
+    def finish(self, exit_code: int | None) -> list[Event]:
+        self._end_command(exit_code)
+        return self.take()
+
+    def _now(self) -> tuple[int, int]:
+        self.position = max(self.offset, self.position + 1)
+        return self.time, self.position
+
+    def _key(self) -> str:
+        self.count += 1
+        return f"{self.session}:{self.base}:{self.count}"
+
+    def _is_due(self, time: int) -> bool:
+        return (
+            self.began is not None
+            and time // 1000 - self.began[0] // 1000 >= _EVENT_SECONDS
+            and (self.screen.is_between_lines() or self.screen.address > 0)
+            and not _is_inside_key(self.text + self.screen.visible())
+        )
+
+    def _cut(self) -> None:
+        self.text += self.screen.take_settled()
+        while end := self.text.find("\n", _EVENT_CHARS) + 1:
+            while end and _is_inside_key(self.text[:end]):
+                end = self.text.find("\n", end) + 1
+            if not end:
+                return
+            self._add_output(self.text[:end])
+            self.text, self.began = self.text[end:], self._now()
+
+    def _take_text(self) -> str:
+        text, self.text = self.text + self.screen.take_all(), ""
+        return text
+
+    def _close_output(self, exit_code: int | None = None) -> None:
+        self._add_output(self._without_prompt(self._take_text()), exit_code)
+
+    def _add_output(self, text: str, exit_code: int | None = None) -> None:
+        if text.strip():
+            time, position = self.began or self._now()
+            command = self.command
+            self.ready.append(
+                Event(
+                    self.session, self._key(), "output", time, position, text,
+                    call=command and command.key, error=bool(exit_code), folder=self.folder,
+                )
+            )  # fmt: skip
+            if command and command.kind == "context":
+                self.ready[-1].kind = "context"
+        self.began = None
+
+    def _without_prompt(self, text: str, typed: str = "") -> str:
+        """What else came while the shell waited, such as a background job's output, stays."""
+        if self.prompt is None:
+            return text
+        echoes = ["", *typed.split("\n")]
+        known = {(prompt + echo).strip() for prompt in ("", *self.prompt) for echo in echoes}
+        known |= {f"{prompt} {echo}".strip() for prompt in (">", *self.prompt) for echo in echoes}
+        return "".join(line + "\n" for line in text.split("\n") if line.strip() not in known)
+
+    def _mark(self, mark: str) -> None:
+        code, _, rest = mark.partition(";")
+        letter, _, detail = rest.partition(";")
+        if code == "7":
+            if url := re.match(r"(?:file|kitty-shell-cwd)://[^/]*(/.*)", rest):
+                self.folder = _unquoted(url[1])
+        elif code == "633" and letter == "P":
+            if detail.startswith("Cwd="):
+                self.folder = _unescaped(detail[4:])
+        elif code == "633" and letter == "E":
+            self.announced = _unescaped(detail.partition(";")[0])
+        elif letter in ("A", "P") and not re.search(r"\bk=[scr]", detail):
+            self._end_command(None)
+            self.prompt = []
+        elif letter in ("B", "I") and self.prompt is not None:
+            self.prompt = self.prompt or self.screen.visible().split("\n")[-_MOST_PROMPT_LINES:]
+        elif letter == "C":
+            self._run(detail)
+        elif letter == "D" and self.command:
+            status = re.match(r"-?[0-9]{1,9}\b", detail)
+            self._end_command(int(status[0]) if status else None)
+
+    def _run(self, detail: str) -> None:
+        told = re.search(r"cmdline_url=([^;]*)|cmdline=(.*)", detail)
+        line = (told[2] or _unquoted(told[1] or "")) if told else self.announced
+        if self.command and not self.text and self.screen.lines == [""]:
+            if self.prompt is None and line in (None, self.command.text):
+                return  # Two integrations mark the same command.
+        elif self.command:
+            self._end_command(None)
+        text = self._take_text()
+        if line is None and self.prompt:
+            _, found, echo = text.rpartition(self.prompt[-1])
+            line = echo.strip() if found and self.prompt[-1] else None
+        self._add_output(self._without_prompt(text, line or ""))
+        self._end_command(None)
+        self.prompt = self.announced = None
+        self._start_command(line or "(command not recorded)")
+
+    def _start_command(self, line: str) -> None:
+        line = re.sub(r"[\x00\x1b]", " ", line).strip()
+        self.command = Event(
+            self.session, self._key(), "command", *self._now(), line, folder=self.folder
+        )
+        if "backlore" in line:
+            from backlore.sources.commands import is_echo
+
+            self.command.kind = "context" if is_echo("shell", line) else "command"
+
+    def _end_command(self, exit_code: int | None) -> None:
+        self._close_output(exit_code)
+        if command := self.command:
+            command.exit_code, command.error = exit_code, bool(exit_code)
+            self.ready.append(command)
+        self.command = None
+
+
+def _joined(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Small chunks of one second as one, which is much quicker. Marks keep their own time."""
+    run: list[Chunk] = []
+    end = 0
+    for chunk in chunks:
+        is_plain = chunk.data and b"\x1b]" not in chunk.data
+        if run and not (
+            is_plain
+            and chunk.offset == end < run[0].offset + _EVENT_CHARS // 4
+            and chunk.time // 1000 == run[0].time // 1000
+        ):
+            yield run[0]._replace(data=b"".join([each.data for each in run]))
+            run = []
+        if is_plain:
+            run.append(chunk)
+            end = chunk.offset + len(chunk.data)
+        else:
+            yield chunk
+    if run:
+        yield run[0]._replace(data=b"".join([each.data for each in run]))
+
+
+def _is_inside_key(text: str) -> bool:
+    """A cut there would leave lines of a private key that nothing marks as one."""
+    edge = text.rfind("PRIVATE KEY", -_KEY_REACH)
+    return edge >= 0 and "BEGIN" in text[max(0, edge - 30) : edge]
+
+
+def _unquoted(text: str) -> str:
+    return _with_bytes(rb"%([0-9a-fA-F]{2})", text)
+
+
+def _unescaped(text: str) -> str:
+    return _with_bytes(rb"\\x([0-9a-fA-F]{2})|\\(?=\\).", text)
+
+
+def _with_bytes(pattern: bytes, text: str) -> str:
+    data = re.sub(pattern, lambda code: bytes([int(code[1] or b"5c", 16)]), text.encode())
+    return data.decode(errors="replace")
