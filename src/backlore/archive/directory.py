@@ -60,6 +60,18 @@ class Directory:
             raise Refusal("ambiguous_id", message, "Give more of the id.")
         return found[0] if found else None
 
+    def named(self, source: str, title: str) -> int | None:
+        """The newest with exactly this title."""
+        sql = f"SELECT id FROM sessions s WHERE source = ? AND title = ? AND {self._visible}"
+        id: int | None = self._archive.value(f"{sql} ORDER BY started DESC", source, title)
+        return None if find_secrets(title) else id
+
+    def sizes(self) -> dict[str, int]:
+        """Each source's share of the archive, in bytes."""
+        from backlore.archive import sizes
+
+        return sizes.by_source(self._archive)
+
     def newest_first(self, where: Where) -> list[Listed]:
         sql = f"SELECT id, parent, {where.sessions} FROM sessions s WHERE {self._visible}"
         rows = self._archive.connection.execute(f"{sql} ORDER BY ended DESC, name", where.values)

@@ -25,8 +25,9 @@ def _shares(archive: Archive) -> list[tuple[int, str, int]]:
     )
     used = archive.value(
         # Each table and index takes a page however empty it is, and that is nobody's.
-        """SELECT (page_count - freelist_count - (SELECT count(*) FROM sqlite_schema WHERE rootpage))
-        * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+        """SELECT (page_count - freelist_count - (SELECT count(nullif(rootpage, 0))
+            FROM sqlite_schema)) * page_size
+        FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
     )
     scale = max(1.0, used / (sum(row[2] for row in rows) or 1))
     return [(id, source, int(weight * scale)) for id, source, weight in rows]

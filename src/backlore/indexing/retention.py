@@ -3,6 +3,8 @@
 import os
 import shutil
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -13,7 +15,7 @@ from backlore.archive.entries import CODES
 from backlore.archive.removal import Removal
 from backlore.archive.selection import listed
 from backlore.config import Config, retention
-from backlore.sources import SOURCES
+from backlore.sources import ADAPTERS
 from backlore.terminal import SOURCE, logs_folder
 from backlore.terminal.log import Log, disk_bytes, log_ids
 
@@ -38,7 +40,7 @@ class Expired(Struct):
 
 def expired(archive: Archive, config: Config) -> list[Expired]:
     """Oldest first."""
-    rules, now = retention.of(config, SOURCES), time.time() * 1000
+    rules, now = retention.of(config, [*ADAPTERS, SOURCE]), time.time() * 1000
     cutoffs = {source: int(now - days * _DAY) for source, days in rules.days.items()}
     found = _terminals(archive, config, cutoffs.pop(SOURCE, 0), rules.terminal_bytes)
     for source, cutoff in cutoffs.items():
@@ -72,6 +74,7 @@ def remove(
         if each.session and not each.before:
             with archive.writing(patience):
                 remover.session(each.session)
+    _erase_stale_drafts(config)
     if going or archive.value("SELECT 1 FROM meta WHERE name = 'untidy'"):
         removal.tidy(archive, patience)
     return True
@@ -85,9 +88,17 @@ def erase_log(archive: Archive, config: Config, id: str) -> None:
     archive.rows("DELETE FROM terminals WHERE log = ?", id)
 
 
+def _erase_stale_drafts(config: Config) -> None:
+    """What killed imports left."""
+    for draft in Path(logs_folder(config.folder)).glob("import-*"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _DAY / 1000:
+                shutil.rmtree(draft)
+
+
 def _terminals(archive: Archive, config: Config, cutoff: int, most_bytes: int) -> list[Expired]:
-    sql = "SELECT name, id, coalesce(ended, 0), events FROM sessions WHERE source = ?"
-    known = {row[0]: Expired(*row, bytes=0) for row in archive.rows(sql, SOURCE)}
+    sql = "SELECT name, id, coalesce(ended, 0), events, 0 FROM sessions WHERE source = ?"
+    known = {row[0]: Expired(*row) for row in archive.rows(sql, SOURCE)}
     total = 0
     for id in log_ids(config.folder):
         name, path = f"{SOURCE}:{id}", os.path.join(logs_folder(config.folder), id)

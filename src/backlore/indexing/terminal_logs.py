@@ -30,6 +30,14 @@ def followers(archive: Archive, config: Config, ids: Iterable[str]) -> Iterator[
 
 
 class Follower:
+    revision: int
+    dropped: int  # Bytes that the cap took, as far as the index has followed.
+    is_finished: bool  # The session has ended, and all of it is indexed.
+    place: Place
+    transcript: Transcript
+    behind: int  # Bytes of output after `place`.
+    _end: int
+
     def __init__(self, archive: Archive, config: Config, log: Log) -> None:
         self.archive, self.config, self.log = archive, config, log
         self.name = f"{SOURCE}:{log.id}"
@@ -74,7 +82,7 @@ class Follower:
     def _load(self) -> None:
         sql = "SELECT revision, dropped, state FROM terminals WHERE log = ?"
         self.revision, self.dropped, state = self.archive.row(sql, self.log.id) or (0, 0, b"")
-        self.is_finished: bool = state is None
+        self.is_finished = state is None
         self.place, self.transcript = (
             msgspec.msgpack.decode(unpack(state), type=tuple[Place, Transcript])
             if state

@@ -11,6 +11,7 @@ from backlore.model import KINDS
 from backlore.operations.context import Context
 from backlore.operations.reading import Problem, reading_of
 from backlore.operations.registry import SCRIPTS, operation
+from backlore.terminal import SOURCE, log, logs_folder
 from backlore.text.times import iso
 
 
@@ -25,6 +26,8 @@ class Root(Struct):
 
 class SourceState(Coverage, kw_only=True):
     source: str
+    bytes: int  # Its share of the archive, estimated from its stored text, and its logs.
+    log_bytes: int
     roots: list[Root]
     tokens: Tokens
 
@@ -32,6 +35,7 @@ class SourceState(Coverage, kw_only=True):
 class State(Coverage, kw_only=True):
     home: str
     archive_bytes: int
+    log_bytes: int
     indexed_at: str | None
     sources: list[SourceState]
     unreadable: int
@@ -46,19 +50,27 @@ def status(context: Context, request: Status) -> State:
     # Without a watcher: someone who asks for the state should not get a whole build.
     with reading_of(replace(context, watcher=None)) as reading:
         reader, totals = reading.reader, reading.totals()
+        folder, sizes = reading.config.folder, reader.sessions.sizes()
+        logs = {SOURCE: log.total_disk_bytes(folder)}
+        # A source with no folders to read, such as a room, is listed once it has history.
+        places = reading.roots() | {SOURCE: [logs_folder(folder)]}
+        places |= {name: [] for name in sizes if name not in places}
         sources = [
             SourceState(
                 **asdict(reading.totals(source)),
                 source=source,
+                bytes=sizes.get(source, 0) + logs.get(source, 0),
+                log_bytes=logs.get(source, 0),
                 roots=[Root(reading.printable(root), os.path.isdir(root)) for root in roots],
                 tokens=reader.sessions.tokens(reader.where(Selection(kinds=KINDS, source=source))),
             )
-            for source, roots in reading.roots().items()
+            for source, roots in places.items()
         ]
         size, written_at = reader.storage()
         return State(
             **asdict(totals),
-            home=reading.printable(reading.config.folder),
+            home=reading.printable(folder),
+            log_bytes=logs[SOURCE],
             archive_bytes=size,
             indexed_at=iso(written_at) if written_at else None,
             sources=sources,

@@ -143,11 +143,15 @@ class Log:
         return self._last
 
 
+def total_disk_bytes(home: str) -> int:
+    return sum(disk_bytes(os.path.join(logs_folder(home), id)) for id in log_ids(home))
+
+
 def disk_bytes(folder: str) -> int:
     try:
         with os.scandir(folder) as entries:
             return sum(entry.stat().st_size for entry in entries)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return disk_bytes(folder) if os.path.isdir(folder) else 0  # A frame went meanwhile.
 
 

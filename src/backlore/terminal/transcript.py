@@ -111,7 +111,8 @@ class Transcript(Struct):
             self.ready.append(
                 Event(
                     self.session, self._key(), "output", time, position, text,
-                    call=command and command.key, error=bool(exit_code), folder=self.folder,
+                    call=command.key if command else None, error=bool(exit_code),
+                    folder=self.folder,
                 )
             )  # fmt: skip
             if command and command.kind == "context":

@@ -14,11 +14,11 @@ _MOST_PROBLEMS = 20
 
 
 def what(event: EventFacts) -> list[str]:
-    call = f": {event.call}" if event.call and event.kind != "tool_call" else ""
+    call = event.call if event.kind != "tool_call" else None
     return [
         paint(_COLOURS.get(event.kind, "yellow"), event.kind),
-        harmless(f"{event.tool}{call}" if event.tool else event.author or ""),
-        paint("red", "failed" if event.error else None),
+        harmless(": ".join(filter(None, (event.tool, call))) or event.author or ""),
+        paint("red", f"exit {event.exit_code}" if event.exit_code else "failed" * event.error),
         paint("dim", "cut by the client" if event.source_truncated else None),
     ]
 
@@ -61,6 +61,10 @@ def coverage(covered: Coverage) -> str:
     counts = f"{counted(events, 'event')} of {counted(sessions, 'session')}"
     days = dict.fromkeys(time[:10] for time in (covered.oldest, covered.newest) if time)
     return f"{counts} ({' to '.join(days)})" if days else counts
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
 
 
 def problems(found: list[Problem]) -> Iterator[str]:

@@ -19,7 +19,8 @@ def events(page: Page, reply: Events) -> Iterator[str]:
 
 
 def _event(event: EventView, line: int | None) -> Iterator[str]:
-    yield joined(*parts.what(event), paint("dim", event.time), paint("dim", event.id))
+    folder = event.folder if event.kind == "command" else None
+    yield joined(*parts.what(event), *(paint("dim", f) for f in (folder, event.time, event.id)))
     is_numbered = line is not None or event.text_offset > 0
     for number, text in enumerate(event.text.removesuffix("\n").split("\n"), event.line):
         margin = f"{'>' if number == line else ' '}{number:>6}  " if is_numbered else "  "

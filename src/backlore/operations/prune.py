@@ -1,0 +1,66 @@
+"""`prune`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from backlore.archive.lock import PATIENCE
+from backlore.archive.masked import Masker
+from backlore.indexing import retention
+from backlore.operations.context import Context
+from backlore.operations.registry import SCRIPTS, operation
+from backlore.text.times import iso
+
+
+class Prune(Struct, kw_only=True):
+    dry_run: Annotated[bool, Meta(description="Only show what would go.")] = False
+
+
+class PrunedSession(Struct, kw_only=True):
+    id: str
+    title: str | None
+    reason: Literal["age", "size"]
+    ended: str  # Or when it was imported.
+    whole: bool  # Of a room or a shell's history, only the old events go.
+    event_count: int
+    bytes: int
+
+
+class Pruned(Struct, kw_only=True):
+    dry_run: bool
+    sessions: list[PrunedSession]
+    session_count: int
+    event_count: int
+    bytes: int  # An estimate, as the indexes are shared.
+
+
+@operation(writes=True, destructive=True, callers=SCRIPTS, example="prune --dry-run")
+def prune(context: Context, request: Prune) -> Pruned:
+    """Apply the retention settings now, and give the disk space back.
+
+    Unless [retention] in config.toml says otherwise, terminals go 30 days after their end, and
+    all else stays. A running terminal is never touched.
+    """
+    with context.opened() as (archive, config):
+        going, safe = retention.expired(archive, config), Masker(set())
+        sessions = [
+            PrunedSession(
+                id=safe(each.name),
+                title=safe(archive.value("SELECT title FROM sessions WHERE id = ?", each.session)),
+                reason=each.reason,
+                ended=iso(each.ended),
+                whole=each.before is None,
+                event_count=each.events,
+                bytes=each.bytes,
+            )
+            for each in going
+        ]
+        if not request.dry_run:
+            retention.remove(archive, config, going, PATIENCE, deadline=None)
+    return Pruned(
+        dry_run=request.dry_run,
+        sessions=sessions,
+        session_count=len(sessions),
+        event_count=sum(each.event_count for each in sessions),
+        bytes=sum(each.bytes for each in sessions),
+    )

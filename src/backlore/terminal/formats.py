@@ -1,0 +1,258 @@
+"""Read other recorders' files: asciicast, `script` typescripts and plain logs, gzipped or not."""
+
+import codecs
+import gzip
+import io
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import msgspec
+
+from backlore.terminal.log import Header
+from backlore.text.times import recorded
+
+FORMATS = (
+    "asciicast v2 and v3, `script` typescripts (with or without timing), and plain or gzipped logs"
+)
+_BLOCK = 64 << 10
+_TIMING = re.compile(rb"(?:([OIHS]) )?(\d{1,9}\.\d{6}) (.+)")
+_TIMING_NAMES = ("{}.timing", "{}.tm", "{}.time", "{}.tim")
+_DATE = rb"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[+-][\d:]+)"
+# Its words may be translated; the date and the bracket are not.
+_OPENING = re.compile(rb"Script started on |[^\n]{0,60} " + _DATE + rb" \[(?:[A-Z]+=\"|<)")
+_CLOSING = re.compile(rb"Script done on |[^\n]{0,60} " + _DATE + rb" \[COMMAND_EXIT_CODE=")
+_OTHER_FILES = (b"%PDF", b"PK\x03\x04", b"\x89PNG", b"\x7fELF", b"SQLite format", b"BZh9", b"GIF8")
+
+
+class Step(NamedTuple):
+    time: int
+    output: bytes = b""
+    size: tuple[int, int] | None = None
+
+
+class Recorded:
+    """One file. `header` and `problems` are complete once `steps` has run out."""
+
+    def __init__(self, path: str, timing: str | None = None) -> None:
+        self.path, self._timing = path, timing
+        self.header = Header(started=os.stat(path).st_mtime_ns // 1_000_000)
+        self.is_dated = False  # Whether the file itself says when it began.
+        self.problems: list[str] = []
+
+    def is_timing(self) -> bool:
+        lines = self._head().splitlines()[:3]
+        return bool(lines) and all(
+            (entry := _TIMING.fullmatch(line)) and (entry[1] or entry[3].isdigit())
+            for line in lines
+        )
+
+    def steps(self) -> Iterator[Step] | None:
+        """None if it is no recording."""
+        head = self._head()
+        if re.match(rb"(?:\xef\xbb\xbf)?\s*\{", head) and re.search(rb'"version"\s*:', head):
+            if re.search(rb'"(?:width|cols)"\s*:', head):
+                return self._asciicast()
+        elif _OPENING.match(head):
+            return self._typescript()
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            wide = codecs.iterdecode(self._lines(), "utf-16", "replace")
+            return (Step(self.header.started, text.encode()) for text in wide)
+        if not _is_log(head):
+            return None
+        return (Step(self.header.started, block) for block in self._blocks())
+
+    def _head(self) -> bytes:
+        head = next(self._blocks(), b"")[:8192]
+        self.problems.clear()
+        return head
+
+    def _blocks(self) -> Iterator[bytes]:
+        with open(self.path, "rb") as raw:
+            file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+            done = 0
+            try:
+                while block := file.read1(_BLOCK):
+                    done += len(block)
+                    yield block
+            except (EOFError, zlib.error, gzip.BadGzipFile):
+                self.problems.append(f"Its gzip data is cut short or damaged after {done:,} bytes.")
+
+    def _lines(self, longest: float = _BLOCK) -> Iterator[bytes]:
+        """With their ends. One that is too long comes in parts."""
+        begun: list[bytes] = []
+        for block in self._blocks():
+            for line in io.BytesIO(block):
+                begun.append(line)
+                if line.endswith(b"\n") or sum(map(len, begun)) > longest:
+                    yield b"".join(begun)
+                    begun = []
+        if begun:
+            yield b"".join(begun)
+
+    def _began(self, stamp: object) -> None:
+        if (time := recorded(stamp)) is not None:
+            self.header.started, self.is_dated = time, True
+
+    def _asciicast(self) -> Iterator[Step]:
+        lines, header = self._lines(float("inf")), self.header
+        first = next(lines).removeprefix(codecs.BOM_UTF8)
+        facts = _json(first)
+        if facts is None:  # Version 1 is one document.
+            facts = _json(first + b"".join(self._lines(float("inf")))[len(first) :])
+        if not isinstance(facts, dict):
+            self.problems.append("Its asciicast header is damaged, so its times may be wrong.")
+            facts = {"version": 2}
+        version, term = facts.get("version"), facts.get("term")
+        if version not in (1, 2, 3):
+            self.problems.append(f"Its asciicast version, {version!r:.20}, was read as version 3.")
+        self._began(facts.get("timestamp"))
+        header.name, header.command = _text(facts.get("title")), _text(facts.get("command"))
+        size = [term.get("cols"), term.get("rows")] if isinstance(term, dict) else []
+        size = size or [facts.get("width"), facts.get("height")]
+        yield Step(header.started, size=_size(f"{size[0]}x{size[1]}"))
+        events: Iterator[tuple[int, Any]] = (
+            (number, _json(line))
+            for number, line in enumerate(lines, 2)
+            if line.strip() and not line.startswith(b"#")
+        )
+        if isinstance(frames := facts.get("stdout"), list):
+            events = ((1, [f[0], "o", f[-1]] if f and isinstance(f, list) else f) for f in frames)
+        yield from self._cast_events(events, is_relative=version != 2)
+
+    def _cast_events(self, events: Iterator[tuple[int, Any]], is_relative: bool) -> Iterator[Step]:
+        elapsed, bad, first_bad = 0.0, 0, 0
+        for number, event in events:
+            match event:
+                case [int() | float() as seconds, str(code), data] if 0 <= seconds < 1e9:
+                    elapsed = min(1e9, elapsed + seconds) if is_relative else seconds
+                    time = self._after(elapsed)
+                    if code == "o" and isinstance(data, str):
+                        yield Step(time, data.encode(errors="replace"))
+                    elif code == "r":
+                        yield Step(time, size=_size(str(data)))
+                    elif code == "x":
+                        self.header.exit_code = _number(str(data))
+                case _:
+                    bad, first_bad = bad + 1, first_bad or number
+        if bad:
+            others = f", and so are {bad - 1:,} more" if bad > 1 else ""
+            self.problems.append(f"Line {first_bad:,} is torn or no asciicast event{others}.")
+
+    def _after(self, seconds: float) -> int:
+        return recorded((self.header.started + 0.0) / 1000 + seconds) or self.header.started
+
+    def _typescript(self) -> Iterator[Step]:
+        lines = self._lines()
+        opening = next(lines)
+        if date := re.search(_DATE, opening):
+            self._began(date[1].decode())
+        text = opening.decode(errors="replace")
+        if command := re.search(r'\[COMMAND="(.*?)"(?: TERM="| TTY="| <|\]\s*$)', text):
+            self.header.command = command[1]
+        if size := re.search(r'COLUMNS="(\d+)" LINES="(\d+)"', text):
+            yield Step(self.header.started, size=_size(f"{size[1]}x{size[2]}"))
+        body = self._body(lines)
+        if self._timing:
+            yield from self._timed(body, Recorded(self._timing)._lines())
+        else:
+            yield from body
+
+    def _body(self, lines: Iterator[bytes]) -> Iterator[Step]:
+        """Without the lines that `script` adds, of which `script -a` leaves several."""
+        time, held, is_closed = self.header.started, b"", False
+        for line in lines:
+            # What the terminal passed ends in CR LF, so a nested `script` is not mistaken.
+            is_own = not line.endswith(b"\r\n")
+            if is_own and _CLOSING.match(line):
+                code = re.search(rb'COMMAND_EXIT_CODE="(\d+)"', line)
+                self.header.exit_code = _number(code[1].decode()) if code else None
+                date = re.search(_DATE, line)
+                self.header.ended = recorded(date[1].decode()) if date else None
+                line, held, is_closed = b"", held.removesuffix(b"\n"), True
+            elif is_own and is_closed and _OPENING.match(line):
+                date = re.search(_DATE, line)
+                time = (recorded(date[1].decode()) if date else None) or time
+                line, is_closed, self.header.command = b"\n", False, None
+            yield Step(time, held)
+            held = line
+        yield Step(time, held)
+        if not is_closed:
+            self.problems.append("It has no closing line: it is cut short, or `script` still runs.")
+
+    def _timed(self, body: Iterator[Step], timing: Iterator[bytes]) -> Iterator[Step]:
+        elapsed, held, has_keys = 0.0, b"", False
+        logs: dict[bytes, bytes] = {}
+        for line in timing:
+            entry = _TIMING.fullmatch(line.rstrip())
+            if entry is None:
+                continue
+            kind, rest = entry[1] or b"O", entry[3]
+            elapsed = min(1e9, elapsed + float(entry[2]))
+            if kind == b"H":
+                name, _, logs[name] = rest.partition(b" ")
+                # `script -B` puts keystrokes among the output. We never keep those.
+                has_keys = logs.get(b"INPUT_LOG", b"") == logs.get(b"OUTPUT_LOG")
+            elif size := re.match(rb"SIGWINCH ROWS=(\d+) COLS=(\d+)", rest):
+                yield Step(
+                    self._after(elapsed), size=_size(f"{size[2].decode()}x{size[1].decode()}")
+                )
+            elif (kind == b"O" or (kind == b"I" and has_keys)) and rest.isdigit():
+                length = int(rest[:12])
+                while len(held) < length and (step := next(body, None)):
+                    held += step.output
+                if kind == b"O":
+                    yield Step(self._after(elapsed), held[:length])
+                held = held[length:]
+        untimed = 0
+        for step in chain([Step(0, held)], body):
+            untimed += len(step.output)
+            yield Step(max(step.time, self._after(elapsed)), b"" if has_keys else step.output)
+        if untimed > 1:
+            fate = "left out, as they may be keystrokes" if has_keys else "kept without times"
+            self.problems.append(f"Its timing file ends {untimed:,} bytes early; those are {fate}.")
+
+
+def timing_beside(path: str) -> str | None:
+    """The timing file that is named after a typescript."""
+    path = path.removesuffix(".gz")
+    stems = dict.fromkeys((path, os.path.splitext(path)[0]))
+    names = [name.format(stem) for stem in stems for name in _TIMING_NAMES]
+    if os.path.basename(path) == "typescript":
+        names += [os.path.join(os.path.dirname(path), name) for name in ("timing", "timingfile")]
+    found = (each for name in names for each in (name, f"{name}.gz") if os.path.isfile(each))
+    return next((each for each in found if Recorded(each).is_timing()), None)
+
+
+def _is_log(head: bytes) -> bool:
+    """Text, perhaps with escapes and a little binary noise."""
+    noise = len(re.findall(rb"[\x00-\x06\x10-\x1a\x1c-\x1f]", head))
+    return bool(head.strip()) and not head.startswith(_OTHER_FILES) and noise <= 2 + len(head) / 25
+
+
+def _json(data: bytes) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        import json  # It takes lone surrogates, which recorders write for torn characters.
+
+        try:
+            return json.loads(data.decode(errors="replace"))
+        except (ValueError, RecursionError):
+            return None
+
+
+def _text(value: object) -> str | None:
+    return value.encode(errors="replace").decode() if isinstance(value, str) and value else None
+
+
+def _number(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"-?[0-9]{1,9}", text) else None
+
+
+def _size(text: str) -> tuple[int, int] | None:
+    size = re.fullmatch(r"([0-9]{1,5})x([0-9]{1,5})", text)
+    return (int(size[1]), int(size[2])) if size else None

@@ -1,0 +1,192 @@
+"""Run a command on a pseudo-terminal, or read a pipe, and pass all output on through the log."""
+
+import os
+import select
+import signal
+import termios
+from collections.abc import Mapping
+from contextlib import suppress
+
+from backlore.terminal import leader
+from backlore.terminal.own_terminal import OwnTerminal
+from backlore.terminal.recording import Recording
+
+_READ = 64 << 10
+_LAST_READS = 16  # After the command's end. A job that it left behind might print forever.
+_IDLE_SECONDS = 0.25
+_END_OF_FILE = b"\x04"
+
+
+def record_pipe(recording: Recording) -> int:
+    """Like `tee`. Gives our exit code."""
+    for number in {signal.SIGTERM, signal.SIGHUP}.intersection(leader.heeded()):
+        signal.signal(number, _leave)
+    try:
+        while data := os.read(0, _READ):
+            recording.write(data)
+            _show(data)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    finally:
+        recording.finish(None)
+    return 0
+
+
+def record_command(recording: Recording, command: list[str], env: Mapping[str, str]) -> int:
+    """Gives the command's exit code."""
+    own = OwnTerminal()
+    try:
+        code = _Relay(recording, own, command, env).run()
+    finally:
+        own.restore()
+    recording.finish(code)
+    return code
+
+
+class _Relay:
+    def __init__(
+        self, recording: Recording, own: OwnTerminal, command: list[str], env: Mapping[str, str]
+    ) -> None:
+        self.recording, self.own, self.typed = recording, own, b""
+        # Piped input goes to the command directly: unchanged, and never echoed into the log.
+        has_input = not own.has_keyboard and _has_input()
+        self.is_unattended = not own.has_keyboard and not has_input
+        self.master, self.terminal = os.openpty()
+        own.imitate(self.terminal)
+        self._resize()
+        signal.signal(signal.SIGCHLD, _note)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [*leader.FORWARDED, leader.STOPPED])
+        self.leader = os.fork()
+        if not self.leader:
+            code = 126
+            try:
+                os.close(self.master)
+                recording.let_go()
+                code = leader.lead(self.terminal, command, env, has_input)
+            finally:
+                os._exit(code)
+
+    def run(self) -> int:
+        signals = self._listen()
+        os.set_blocking(self.master, False)
+        self.own.make_raw()
+        while True:
+            keyboard = [0] if self.own.is_raw and not self.typed else []
+            readable, writable, _ = select.select(
+                [self.master, signals, *keyboard],
+                [self.master] if self.typed else [],
+                [],
+                None if self.own.is_raw else _IDLE_SECONDS,
+            )
+            if signals in readable and (code := self._heed(os.read(signals, 256))) is not None:
+                return code
+            if self.master in readable:
+                self._pass_output()
+            if 0 in readable:
+                self._read_keys()
+            if self.typed:
+                with suppress(BlockingIOError):
+                    self.typed = self.typed[os.write(self.master, self.typed) :]
+            if not (readable or writable):
+                self._idle()
+
+    def _listen(self) -> int:
+        """Gives a pipe on which the numbers of signals arrive."""
+        signals, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+        # These are forwarded at once, as the loop may be waiting for a full pipe.
+        for number in leader.heeded():
+            signal.signal(number, lambda number, frame: self._signal(number))
+        for number in (signal.SIGWINCH, leader.STOPPED):
+            signal.signal(number, _note)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [*leader.FORWARDED, leader.STOPPED])
+        os.write(wakeup, bytes([signal.SIGCONT]))  # For whatever happened before this.
+        return signals
+
+    def _heed(self, numbers: bytes) -> int | None:
+        """The exit code, once there is one."""
+        ended, status = os.waitpid(self.leader, os.WNOHANG)
+        if ended:
+            self.leader = 0
+            for _ in range(_LAST_READS):
+                self._pass_output()
+            code = os.waitstatus_to_exitcode(status)
+            return code if code >= 0 else 128 - code
+        if leader.STOPPED in numbers and self.own.has_keyboard:
+            self._suspend()
+        self.own.make_raw()
+        self._resize()
+        return None
+
+    def _pass_output(self) -> None:
+        parts, size = [], 0
+        with suppress(OSError):  # It has no more for now.
+            while size < _READ and (part := os.read(self.master, _READ)):
+                parts.append(part)
+                size += len(part)
+        if data := b"".join(parts):
+            self.recording.write(data)  # First, so that whatever was seen is in the log.
+            if not _show(data):
+                self._signal(signal.SIGHUP)
+
+    def _read_keys(self) -> None:
+        with suppress(OSError):
+            self.typed = os.read(0, _READ)
+        if not self.typed:
+            self.own.has_keyboard = False
+            self.own.restore()
+            self._signal(signal.SIGHUP)
+
+    def _idle(self) -> None:
+        self.own.make_raw()  # `fg` sends no signal to a job that is running.
+        if self.is_unattended:
+            # Whenever the command reads, it finds the end of input, as it would without us.
+            with suppress(termios.error):
+                termios.tcflush(self.terminal, termios.TCIFLUSH)
+            self.typed = _END_OF_FILE
+
+    def _suspend(self) -> None:
+        self._pass_output()
+        self.own.restore()
+        handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        os.kill(0, signal.SIGTSTP)  # Our whole job, as Ctrl-Z would have without raw mode.
+        signal.signal(signal.SIGTSTP, handler)
+        self._signal(signal.SIGCONT)
+
+    def _resize(self) -> None:
+        rows, columns = self.own.size()
+        termios.tcsetwinsize(self.master, (rows, columns))
+        self.recording.resize(columns, rows)
+
+    def _signal(self, number: int) -> None:
+        if self.leader:
+            with suppress(ProcessLookupError):
+                os.kill(self.leader, number)
+
+
+def _show(data: bytes) -> bool:
+    """False if nobody reads our output any more."""
+    while data:
+        try:
+            data = data[os.write(1, data) :]
+        except BlockingIOError:
+            select.select([], [1], [])
+        except OSError:
+            return False
+    return True
+
+
+def _has_input() -> bool:
+    try:
+        return not os.path.samestat(os.fstat(0), os.stat(os.devnull))
+    except OSError:
+        return False
+
+
+def _note(number: int, frame: object) -> None:
+    """A signal reaches the wakeup pipe only if it has a handler."""
+
+
+def _leave(number: int, frame: object) -> None:
+    raise SystemExit(128 + number)
