@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from backlore.archive import ids, selection, vocabulary
+from backlore.archive import ids, room_access, selection, vocabulary
 from backlore.archive.database import Archive
 from backlore.archive.directory import Directory
 from backlore.archive.entries import CODES
@@ -52,7 +52,7 @@ class Reader:
         archive.connection.execute("BEGIN")
         self.redacted: set[str] = set()
         self.safe = Masker(self.redacted)
-        self.hidden = _excluded(archive, config)
+        self.hidden = _excluded(archive, config) | room_access.hidden_sessions(archive, config)
         self.sessions = Directory(archive, self.hidden, self.safe, self._opening_words)
         self.unindexed = Unindexed(archive)
 

@@ -10,6 +10,7 @@ from backlore.archive.database import Archive
 from backlore.archive.entries import CODES
 from backlore.archive.schema import HOUR, first_row
 from backlore.model import Kind
+from backlore.text.fold import fold
 from backlore.text.paths import ends_with, is_within
 
 _LAST_ROW = (1 << 63) - 1
@@ -23,6 +24,7 @@ class Selection(Struct, kw_only=True):
     exclude_session: int | None = None
     project: str | None = None
     source: str | None = None
+    room: int | None = None  # Its session.
     since: int | None = None
     until: int | None = None
     tool: str | None = None
@@ -49,6 +51,8 @@ def where(archive: Archive, chosen: Selection, hidden: Collection[int]) -> Where
     if chosen.source is not None:
         sessions.append("s.source = :source")
         values["source"] = chosen.source
+    if chosen.room is not None:
+        sessions.append(f"s.id = {chosen.room:d}")
     if chosen.project is not None:
         known = archive.rows("SELECT DISTINCT project FROM sessions WHERE project NOTNULL")
         projects = [project for (project,) in known if is_within(project, chosen.project)]
@@ -71,7 +75,9 @@ def where(archive: Archive, chosen: Selection, hidden: Collection[int]) -> Where
         scope.append(f"e.time <= {chosen.until:d}")
         high = min(high, first_row(chosen.until + HOUR) - 1)
 
-    values |= {"tool": chosen.tool, "author": chosen.author}
+    values["tool"] = chosen.tool
+    if chosen.author is not None:
+        values["author"] = _as_archived(archive, chosen.author.lstrip("@"))
     sql = _all([*_event_tests(archive, chosen), *scope])
     is_bounded = len(scope) > bool(sessions)
     return Where(_all(sessions), _all(scope) if is_bounded else None, sql, values, low, high)
@@ -84,7 +90,10 @@ def _event_tests(archive: Archive, chosen: Selection) -> Iterable[str]:
     if chosen.author is not None:
         roles = " ".join(f"WHEN {CODES[role]} THEN '{role}'" for role in _SPEAKERS)
         speaker = f"coalesce(e.author, CASE e.kind {roles} END)"
-        yield f"ltrim({speaker}, '@') = ltrim(:author, '@') COLLATE NOCASE"
+        # In a room, a handle will do for a name, and `ada` for Matrix's `@ada:example.org`.
+        yield f"""(ltrim({speaker}, '@') = :author COLLATE NOCASE OR e.kind = {CODES["chat"]}
+            AND EXISTS (SELECT 1 FROM room_messages m WHERE m.uid = e.uid
+            AND instr(lower(ltrim(sender, '@')) || ':', lower(:author) || ':') = 1))"""
     if chosen.errors:
         yield "e.error"
     if chosen.file is not None or chosen.changed:
@@ -97,6 +106,15 @@ def _event_tests(archive: Archive, chosen: Selection) -> Iterable[str]:
         yield f"e.id IN (SELECT event FROM files WHERE {_all(tests)})"
     if chosen.left_out:
         yield f"e.id NOT IN {listed(chosen.left_out)}"
+
+
+def _as_archived(archive: Archive, author: str) -> str:
+    """SQLite ignores the case of ASCII letters only."""
+    if author.isascii():
+        return author
+    rows = archive.rows("SELECT DISTINCT ltrim(author, '@') FROM events WHERE author NOTNULL")
+    alike = [name for (name,) in rows if fold(name) == fold(author)]
+    return alike[0] if alike and author not in alike else author
 
 
 def history_of(archive: Archive, session: int, with_subagents: bool) -> str:

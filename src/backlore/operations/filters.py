@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -19,7 +19,11 @@ from backlore.text import times
 from backlore.text.clean import clean
 from backlore.text.paths import is_absolute
 
+if TYPE_CHECKING:
+    from backlore.rooms.scope import Scope
+
 LONGEST_QUERY = 10_000
+SOURCES = (*ADAPTERS, "terminal", "groupmind", "slack", "discord", "matrix")
 
 Order = Literal["recent", "oldest"]
 Offset = Annotated[int, Meta(ge=0, le=10**9, description="How many to skip, for paging.")]
@@ -62,7 +66,9 @@ class Filters(Kinds, kw_only=True):
     project: Annotated[str | None, Meta(description="Only this folder and below; `.` works.")] = (
         None
     )
-    source: Annotated[str | None, Meta(description=f"Only one of: {', '.join(ADAPTERS)}.")] = None
+    source: Annotated[str | None, Meta(description=f"Only one of: {', '.join(SOURCES)}.")] = None
+    room: Annotated[str | None, Meta(description="Only this team room.")] = None
+    refresh: Annotated[bool, Meta(description="Fetch that room first.")] = True
     file: Annotated[
         str | None, Meta(description="Only events that read or changed a file whose path ends so.")
     ] = None
@@ -74,15 +80,14 @@ class Filters(Kinds, kw_only=True):
     def given(self) -> list[str]:
         """The names of the filters that are set."""
         unset = Filters()
-        return [
-            f for f in unset.__struct_fields__ if getattr(self, f) not in (getattr(unset, f), [])
-        ]
+        names = [name for name in unset.__struct_fields__ if name != "refresh"]
+        return [name for name in names if getattr(self, name) not in (getattr(unset, name), [])]
 
     def checked(self) -> Selection:
         """All that can be checked without the archive, so that a mistake is refused at once."""
-        if self.source is not None and self.source not in ADAPTERS:
+        if self.source is not None and self.source not in SOURCES:
             raise bad_request(
-                f"There is no source {self.source!r}.", choose_from(self.source, ADAPTERS)
+                f"There is no source {self.source!r}.", choose_from(self.source, SOURCES)
             )
         for name in self.given():
             if getattr(self, name) == "":
@@ -107,9 +112,22 @@ class Filters(Kinds, kw_only=True):
     @contextmanager
     def reading(self, context: Context, chosen: Selection) -> Iterator[Reading]:
         """Begin the read, and complete `chosen` with what only the archive can tell."""
+        room = None if self.room is None else self._enter(context, self.room)
         with reading_of(context) as reading:
             self._complete(chosen, reading)
+            if room:
+                chosen.room = room.session
+                reading.warnings += room.warnings
+                reading.about_scope += room.about
+            elif "chat" in chosen.kinds and chosen.project is None:
+                reading.warn_of_rooms(chosen.source, chosen.session)
             yield reading
+
+    def _enter(self, context: Context, room: str) -> "Scope":
+        from backlore.rooms.scope import enter
+
+        with context.opened() as (archive, config):
+            return enter(archive, config, context.env, room, self.refresh, context.show)
 
     def _complete(self, chosen: Selection, reading: Reading) -> None:
         if self.project is not None:

@@ -50,7 +50,7 @@ class Reading:
         self, context: Context, archive: Archive, config: Config, refreshed: refresh.Refreshed
     ) -> None:
         self.context, self.env, self.config = context, context.env, config
-        self.reader = Reader(archive, config)
+        self.archive, self.reader = archive, Reader(archive, config)
         self.about_scope: list[str] = []  # Sentences that a reply with no hits adds to its hint.
         self.warnings = [refreshed.behind] if refreshed.behind else []
         troubles = inputs.troubles(archive)
@@ -75,6 +75,12 @@ class Reading:
             inputs = "1 input" if count == 1 else f"{count:,} inputs"
             warnings.append(f"{inputs} could not be read; `backlore status` says which and why.")
         return " ".join(warnings) or None
+
+    def warn_of_rooms(self, source: str | None, session: int | None) -> None:
+        if self.config.tables.get("rooms"):
+            from backlore.rooms.scope import warnings_of_all
+
+            self.warnings += warnings_of_all(self.archive, self.config, source, session)
 
     def seal(self, reply: History) -> None:
         """The last step of a reply, as only then is it known what was masked."""

@@ -1,0 +1,1 @@
+"""Team rooms: providers, the gap-healing sync, and imports."""

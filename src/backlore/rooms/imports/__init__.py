@@ -1,0 +1,1 @@
+"""Rooms that come from files."""

@@ -1,0 +1,89 @@
+"""ide-agent-kit's archive of a GroupMind room: `ROOM.jsonl`, beside `ROOM.state.json`."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import msgspec
+
+from backlore.archive.database import Archive
+from backlore.config import Config
+from backlore.indexing.importing import Taken
+from backlore.rooms import store
+from backlore.rooms.decoding import decoded
+from backlore.rooms.groupmind_text import Post, message_of
+from backlore.rooms.imports.destination import Destination
+from backlore.rooms.overview import IMPORTED
+from backlore.rooms.pages import Mark, Message, Span
+from backlore.rooms.planner import Stream
+from backlore.text.clean import without_surrogates
+from backlore.text.times import recorded
+
+FORMATS = "ide-agent-kit's room JSONL"
+_STATE = ".state.json"
+_FIRST_LINES, _LONGEST_FIRST_LINE = 20, 1 << 20
+
+
+def take(archive: Archive, config: Config, path: str, name: str | None) -> Taken | None:
+    if path.endswith(_STATE) and _is_room(path.removesuffix(_STATE) + ".jsonl"):
+        return Taken()  # It is read with its room.
+    if not _is_room(path):
+        return None
+    latest: dict[str, Message] = {}
+    earlier, unreadable, taken = [], [], Taken()
+    for number, line in enumerate(_lines(path), 1):
+        if message := _message(line):
+            if (old := latest.get(message.id)) and old.text != message.text:
+                earlier.append(old)
+            latest[message.id] = message
+        elif line.strip():
+            unreadable.append(number)
+    if unreadable:
+        cause = f"Unreadable lines: {len(unreadable):,}. The first is line {unreadable[0]}."
+        taken.problems.append((path, f"{cause} Each must be JSON with an id and a created_at."))
+
+    stem = os.path.splitext(path)[0]
+    slug = name or without_surrogates(os.path.basename(stem))
+    destination = Destination(archive, config, "groupmind", slug, slug)
+    destination.take(latest.values(), path, taken)
+    gaps = Stream(holes=_gaps(stem + _STATE))
+    with destination.writing() as stored:
+        for message in earlier:
+            stored.keep_earlier(message)
+        store.save_stream(archive, stored.room.session, IMPORTED, gaps)
+    return taken
+
+
+def _is_room(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    first = islice(_lines(path, _LONGEST_FIRST_LINE), _FIRST_LINES)
+    return any((message := _message(line)) and message.sender for line in first)
+
+
+def _lines(path: str, longest: int = -1) -> Iterator[str]:
+    with open(path, "rb") as file:
+        is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    with open(path, encoding="utf-16" if is_wide else "utf-8-sig", errors="replace") as text:
+        yield from iter(lambda: text.readline(longest), "")
+
+
+def _message(line: str) -> Message | None:
+    try:
+        return message_of(msgspec.convert(decoded(line), Post))
+    except ValueError:
+        return None
+
+
+def _gaps(path: str) -> tuple[Span, ...]:
+    """The kit itself takes an unreadable file for an empty one. Older ones give only one end."""
+    gaps = []
+    with suppress(OSError, ValueError, AttributeError, TypeError), open(path, "rb") as file:
+        state = decoded(file.read())
+        for gap in [*state.get("gaps", []), *filter(None, [state.get("gapCursor")])]:
+            ends = (gap, None) if isinstance(gap, str) else (gap.get("before"), gap.get("until"))
+            before, until = (Mark("", recorded(end)) for end in ends)
+            gaps.append(Span(before, until, is_stuck=True))
+    return tuple(gaps)

@@ -1,0 +1,140 @@
+"""Store a room's messages. What is edited away or deleted moves to its `withdrawn` session."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from backlore.archive import writer
+from backlore.archive.database import Archive
+from backlore.archive.events import Events
+from backlore.archive.ids import uid_of
+from backlore.archive.room_access import Held
+from backlore.archive.selection import listed
+from backlore.archive.sessions import Sessions
+from backlore.indexing.parcels import parcel_of
+from backlore.model import Event, Record
+from backlore.rooms.pages import Message
+from backlore.text.clean import clean
+
+
+class _Known(NamedTuple):
+    session: int
+    time: int
+    author: str | None
+    sender: str | None
+    edited: int
+    is_fetched: bool
+    text: str | None  # None if it has several pieces.
+
+
+class Messages:
+    """For use inside one transaction."""
+
+    def __init__(self, archive: Archive, room: Held) -> None:
+        self.archive, self.room = archive, room
+
+    def store(self, messages: Iterable[Message], is_fetched: bool) -> int:
+        """Gives the number that are new."""
+        latest: dict[int, Message] = {}
+        messages = [message for message in messages if message.text]
+        known = self._known([self._uid(message.id) for message in messages])
+        for message in sorted(messages, key=lambda message: message.edited):
+            old = known.get(uid := self._uid(message.id))
+            if not message.is_edit:
+                latest[uid] = message
+            elif old and old.sender == message.sender:
+                latest[uid] = replace(message, time=old.time, author=old.author)
+        if is_fetched:
+            # An absence that hid a message is undone by its return.
+            back = [u for u, m in latest.items() if u in known and not m.is_edit]
+            self._move([u for u in back if known[u].session != self.room.session], shown=True)
+            first = listed(uid for uid in back if not known[uid].is_fetched)
+            self.archive.rows(f"UPDATE room_messages SET fetched = 1 WHERE uid IN {first}")
+            known = self._known(list(known))
+        for uid in latest.keys() & known.keys():
+            self._meet_again(uid, known[uid], latest[uid], is_fetched)
+        return self._add([m for uid, m in latest.items() if uid not in known], is_fetched)
+
+    def keep_earlier(self, message: Message) -> None:
+        """Keep a text that an edit replaced, unless the message itself was purged."""
+        uid, id = self._uid(message.id), f"{message.id}@{uid_of(message.id, message.text)}"
+        if message.text and self._known([uid]):
+            self._add([replace(message, id=id, ordinal=None)], False, version_of=uid)
+
+    def hide(self, ids: Iterable[str]) -> None:
+        self._move([self._uid(id) for id in ids], shown=False)
+
+    def hide_absent(self, stream: str, covered: range, present: Collection[int]) -> None:
+        rows = self.archive.rows(
+            "SELECT uid, ordinal FROM room_messages"
+            " WHERE room = ? AND stream = ? AND ordinal BETWEEN ? AND ?",
+            *(self.room.session, stream, covered.start, covered.stop - 1),
+        )
+        self._move([uid for uid, ordinal in rows if ordinal not in present], shown=False)
+
+    def _key(self, id: str) -> str:
+        return f"{self.room.prefix}/{id}"
+
+    def _uid(self, id: str) -> int:
+        return uid_of(self.room.provider, self._key(id))
+
+    def _known(self, uids: list[int]) -> dict[int, _Known]:
+        rows = self.archive.rows(
+            f"""SELECT uid, session, time, author, sender, edited, fetched,
+                iif(pieces = 1, (SELECT body FROM pieces WHERE id = first_piece), NULL)
+            FROM room_messages CROSS JOIN events USING (uid) WHERE uid IN {listed(uids)}"""
+        )
+        return {row[0]: _Known(*row[1:]) for row in rows}
+
+    def _write(self, messages: list[Message], shown: bool, is_correction: bool = False) -> int:
+        session = self.room.name if shown else f"{self.room.name}/withdrawn"
+        events: list[Record] = [
+            Event(session, self._key(m.id), "chat", m.time, m.ordinal or 0, m.text, author=m.author)
+            for m in messages
+        ]
+        return writer.store(self.archive, parcel_of(self.room.provider, events, is_correction))
+
+    def _add(self, messages: list[Message], is_fetched: bool, version_of: int | None = None) -> int:
+        if not messages:
+            return 0
+        added = self._write(messages, shown=version_of is None)
+        rows = [
+            (self._uid(m.id), self.room.session, m.stream, m.ordinal, m.sender,
+             m.thread and self._uid(m.thread), m.reply_to and self._uid(m.reply_to), version_of,
+             m.edited, is_fetched)
+            for m in messages
+        ]  # fmt: skip
+        self.archive.connection.executemany(
+            """REPLACE INTO room_messages SELECT ?1, ?2, ?3, ?4, ?5, nullif(?6, ''), nullif(?7, ''),
+            ?8, ?9, ?10 WHERE NOT EXISTS (SELECT 1 FROM tombstones WHERE uid = ?1)""",
+            rows,
+        )
+        return added
+
+    def _meet_again(self, uid: int, old: _Known, new: Message, is_fetched: bool) -> None:
+        # An export is older than a fetch, unless an edit's time shows otherwise.
+        is_stale = new.edited < old.edited or (
+            new.edited == old.edited and old.is_fetched and not is_fetched
+        )
+        if is_stale or old.session != self.room.session:
+            return
+        text = old.text
+        if text is None and (stored := Events(self.archive).load(uid)):
+            text = stored.entry.content.original()
+        is_rewritten = text != clean(new.text)
+        if text and is_rewritten:
+            self.keep_earlier(replace(new, text=text, author=old.author, edited=old.edited))
+        if is_rewritten or old.author != (new.author and clean(new.author)):
+            self._write([new], shown=True, is_correction=True)
+        if (new.edited, new.sender) != (old.edited, old.sender):
+            sql = "UPDATE room_messages SET edited = ?, sender = ? WHERE uid = ?"
+            self.archive.rows(sql, new.edited, new.sender, uid)
+
+    def _move(self, uids: list[int], shown: bool) -> None:
+        ends = (self.room.session, self.room.withdrawn)
+        sql = f"UPDATE events SET session = ? WHERE uid IN {listed(uids)} AND +session = ?"
+        if uids and self.archive.rows(f"{sql} RETURNING 1", *(ends if shown else ends[::-1])):
+            sessions = Sessions(self.archive)
+            sessions.changed(*ends)
+            sessions.settle()

@@ -1,0 +1,31 @@
+"""How a room's events hang together, for a surface that shows them as a chat. No text is here."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from backlore.archive import ids
+from backlore.archive.database import Archive
+from backlore.archive.selection import listed
+from backlore.text.times import iso
+
+
+class Links(Struct):
+    """Ids are those of events. One may lead nowhere: to a message deleted, or not yet fetched."""
+
+    thread: str | None  # The message that began its thread.
+    reply_to: str | None
+    edited: str | None  # When, if the service says.
+
+
+def links_of(archive: Archive, events: Iterable[str]) -> dict[str, Links]:
+    uids = listed(uid for id in events if (uid := ids.parsed(id)) is not None)
+    sql = f"SELECT uid, thread, reply_to, edited FROM room_messages WHERE uid IN {uids}"
+    return {
+        ids.shown(uid): Links(_id(thread), _id(reply_to), iso(edited) if edited else None)
+        for uid, thread, reply_to, edited in archive.rows(sql)
+    }
+
+
+def _id(uid: int | None) -> str | None:
+    return None if uid is None else ids.shown(uid)
