@@ -53,6 +53,7 @@ class Session(Struct):
     inherits_before: int | None = None  # For a fork that copies nothing: a position in its origin.
     opened: int | None = None  # When its transcript began; tells a fork from its origin.
     is_transcript: bool = False  # The client can resume the session while this input exists.
+    shares_input: bool = False  # With other projects, so only its own records can be excluded.
 
 
 class Event(Struct, gc=False):

@@ -96,8 +96,8 @@ class Directory:
         while id is not None and id not in seen:
             seen.add(id)
             name, parent = self._archive.row("SELECT name, parent FROM sessions WHERE id = ?", id)
-            paths = self._archive.rows("SELECT path FROM inputs WHERE session = ?", id)
-            if paths:
+            sql = "SELECT path FROM transcripts JOIN inputs ON id = input WHERE session = ?"
+            if paths := self._archive.rows(sql, id):
                 source, _, native = name.partition(":")
                 exists = any(os.path.exists(path) for (path,) in paths)
                 command = resumer(source, native) if exists else None

@@ -62,9 +62,8 @@ class Removal:
         run = self._archive.rows
         for uids in batches(self._archive, f"session = {id:d}"):
             self.events(uids)
-        for table in ("copies", "usage", "workflows"):
+        for table in ("copies", "usage", "workflows", "transcripts"):
             run(f"DELETE FROM {table} WHERE session = ?", id)
-        run("UPDATE inputs SET session = NULL WHERE session = ?", id)
         run("UPDATE sessions SET parent = NULL WHERE parent = ?", id)
         run("UPDATE sessions SET forked_from = NULL WHERE forked_from = ?", id)
         run("DELETE FROM sessions WHERE id = ?", id)

@@ -74,7 +74,7 @@ class _Writer:
         for facts in parcel.sessions:
             id = self.sessions.learn(source, facts)
             if facts.is_transcript:
-                run("UPDATE inputs SET session = ? WHERE id = ?", id, input)
+                run("INSERT OR IGNORE INTO transcripts VALUES (?, ?)", id, input)
         placed = [Placed(e, self.sessions.id_of(source, e.session), input) for e in parcel.entries]
         for id, time in {each.session: each.entry.time for each in placed}.items():
             self.sessions.seen_until(id, time)

@@ -27,15 +27,21 @@ def parcels_of(job: Job, config: Config) -> Iterator[Parcel]:
         return made
 
     held: Parcel | None = None  # Until it is clear whether it is the last.
+    left_out: set[str] = set()
     try:
         for record in ADAPTERS[job.source].read(os.fsdecode(job.path), job.cursor):
             if held:
                 yield held
                 held, revision, from_start = None, revision + 1, False
             if isinstance(record, Session) and config.excludes_project(record.project):
+                if record.shares_input:
+                    left_out.add(record.id)
+                    continue
                 held = parcel(None)
                 held.progress.excluded_project, held.progress.from_start = record.project, True
                 break
+            if left_out and isinstance(record, Event | Usage) and record.session in left_out:
+                continue
             if not isinstance(record, Cursor):
                 records.append(record)
             elif record.position == 0 and not records:

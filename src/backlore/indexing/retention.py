@@ -20,8 +20,8 @@ from backlore.terminal import SOURCE, logs_folder
 from backlore.terminal.log import Log, disk_bytes, log_ids
 
 _DAY = 86_400_000
-# A room or a shell's history never ends, so there each event has its own age.
-_ENDLESS = f"kind IN {listed([CODES['chat'], CODES['command']])}"
+# A room or a shell's history never ends, so there each event has its own age, if any.
+_ENDLESS = f"time > 0 AND kind IN {listed([CODES['chat'], CODES['command']])}"
 
 
 class Expired(Struct):
@@ -127,7 +127,7 @@ def _terminals(archive: Archive, config: Config, cutoff: int, most_bytes: int) -
 def _others(archive: Archive, source: str, cutoff: int) -> list[Expired]:
     rows = archive.rows(
         f"""WITH RECURSIVE kept(id) AS (
-            SELECT id FROM sessions WHERE source = ?1 AND ended >= ?2
+            SELECT id FROM sessions WHERE source = ?1 AND (ended >= ?2 OR started = 0)
             -- A session stays with its parent, its subagents and the history that it refers to.
             UNION SELECT s.id FROM kept JOIN sessions s ON s.parent = kept.id
             UNION SELECT parent FROM kept JOIN sessions USING (id) WHERE parent NOTNULL

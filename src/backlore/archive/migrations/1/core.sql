@@ -8,13 +8,18 @@ CREATE TABLE inputs (
     stamp TEXT NOT NULL,         -- Size, mtime, ctime and inode when it was last read.
     finished INTEGER NOT NULL,
     revision INTEGER NOT NULL,   -- Counts commits, so that a writer sees when another came first.
-    session INTEGER,             -- The session that can be resumed while this file exists.
     excluded_project TEXT,
     unreadable INTEGER NOT NULL,
     damage TEXT,                 -- Where the first unreadable record is.
     failure TEXT                 -- Why the input could not be read at all.
 ) STRICT;
-CREATE INDEX inputs_by_session ON inputs (session) WHERE session IS NOT NULL;
+
+-- A session can be resumed while one of these inputs exists.
+CREATE TABLE transcripts (
+    session INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    PRIMARY KEY (session, input)
+) STRICT, WITHOUT ROWID;
 
 -- Apart from inputs, which every search scans.
 CREATE TABLE cursors (

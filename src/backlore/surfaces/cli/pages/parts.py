@@ -13,6 +13,11 @@ _WIDE_LINE = 1000
 _MOST_PROBLEMS = 20
 
 
+def when(time: str | None) -> str | None:
+    """A shell's history may have no times, which the archive keeps as the start of 1970."""
+    return None if time and time.startswith("1970-01-01T00:00:00") else age(time)
+
+
 def what(event: EventFacts) -> list[str]:
     call = event.call if event.kind != "tool_call" else None
     return [
@@ -45,7 +50,7 @@ def heading(page: Page, session: SessionView) -> Iterator[str]:
         paint("magenta", session.source),
         harmless(session.project or ""),
         harmless(session.branch or ""),
-        paint("green", "live") if session.live else age(session.ended),
+        paint("green", "live") if session.live else when(session.ended),
         paint("red", f"exit {session.exit_code}" if session.exit_code else None),
         counted(session.event_count, "event"),
         counted(session.subagent_count, "subagent") if session.subagent_count else None,

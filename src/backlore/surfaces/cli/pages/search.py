@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from backlore.operations.search import Hits
 from backlore.search.hits import Hit
 from backlore.surfaces.cli.pages import Page, parts
-from backlore.surfaces.cli.style import age, counted, joined, paint
+from backlore.surfaces.cli.style import counted, joined, paint
 from backlore.text.paths import last_part
 
 
@@ -26,6 +26,8 @@ def hits(page: Page, reply: Hits) -> Iterator[str]:
 def _hit(page: Page, hit: Hit) -> Iterator[str]:
     project = paint("bold", last_part(hit.project)) if hit.project else None
     live = paint("green", "live" if hit.live else None)
-    yield joined(paint("magenta", hit.source), project, age(hit.time), live, *parts.what(hit))
+    yield joined(
+        paint("magenta", hit.source), project, parts.when(hit.time), live, *parts.what(hit)
+    )
     yield parts.snippet(hit)
     yield "  " + paint("dim", parts.how_to_open(page, hit) + page.resume(hit.resume)) + "\n"
