@@ -175,17 +175,18 @@ class Reader:
     def coverage(self, where: Where) -> Coverage:
         """The sessions and the time that a search covers, before filters on single events."""
         if where.scope:
-            sql = f"""SELECT count(DISTINCT session), count(*), min(time), max(time) FROM events e
+            sql = f"""SELECT count(DISTINCT session), count(*), min(nullif(time, 0)), max(time)
+                FROM events e
                 WHERE e.id BETWEEN {where.low:d} AND {where.high:d} AND {where.scope}"""
         else:
-            sql = f"""SELECT count(*), sum(events), min(started), max(ended) FROM sessions s
-                WHERE events + copies AND {where.sessions}"""
+            sql = f"""SELECT count(*), sum(events), min(nullif(started, 0)), max(ended)
+                FROM sessions s WHERE events + copies AND {where.sessions}"""
         [(sessions, events, oldest, newest)] = self._select(sql, where.values)
         return Coverage(
             session_count=sessions,
             event_count=events or 0,
-            oldest=iso(oldest) if sessions else None,
-            newest=iso(newest) if sessions else None,
+            oldest=iso(oldest) if oldest else None,
+            newest=iso(newest) if newest else None,
         )
 
     def storage(self) -> tuple[int, int | None]:

@@ -17,7 +17,11 @@ from backlore.operations.reading import Problem, Reading
 from backlore.operations.registry import SCRIPTS, operation
 
 # Recordings come last, as any text passes for a plain log.
-_IMPORTERS = ("backlore.indexing.recordings",)
+_IMPORTERS = (
+    "backlore.rooms.imports.slack_export",
+    "backlore.rooms.imports.agent_kit",
+    "backlore.indexing.recordings",
+)
 
 
 class Import(Struct, kw_only=True):

@@ -13,7 +13,7 @@ from backlore.archive.selection import Selection
 from backlore.archive.views import Coverage
 from backlore.config import Config
 from backlore.errors import Refusal
-from backlore.indexing import refresh
+from backlore.indexing import refresh, terminals
 from backlore.indexing.plan import roots_of
 from backlore.model import KINDS
 from backlore.operations import caller, freshness
@@ -53,6 +53,7 @@ class Reading:
         self.archive, self.reader = archive, Reader(archive, config)
         self.about_scope: list[str] = []  # Sentences that a reply with no hits adds to its hint.
         self.warnings = [refreshed.behind] if refreshed.behind else []
+        self.warnings += terminals.cover(self.reader, archive, config)
         troubles = inputs.troubles(archive)
         self.unreadable = sum(trouble.unreadable for trouble in troubles)
         self._damaged = [trouble for trouble in troubles if trouble.unreadable]
@@ -96,7 +97,8 @@ class Reading:
         return self.reader.coverage(self.reader.where(Selection(kinds=KINDS, source=source)))
 
     def is_empty(self) -> bool:
-        return not self.totals().event_count
+        """Unless a narrower scope has more to say of itself."""
+        return not (self.about_scope or self.totals().event_count)
 
     def no_history(self) -> str:
         places = ", ".join(
