@@ -73,7 +73,10 @@ def data_folder(env: Mapping[str, str]) -> str:
     return expand(env.get("BACKLORE_HOME") or "~/.backlore", env)
 
 
-def load(folder: str, env: Mapping[str, str], sources: Collection[str]) -> Config:
+def load(
+    folder: str, env: Mapping[str, str], rooted: Collection[str], sources: Collection[str]
+) -> Config:
+    """Of all `sources`, those that are `rooted` are read from folders."""
     path = os.path.join(folder, "config.toml")
     try:
         with open(path, "rb") as file:
@@ -85,7 +88,7 @@ def load(folder: str, env: Mapping[str, str], sources: Collection[str]) -> Confi
 
     tables = _parse(path, data)
     roots, exclude = tables.pop("roots", {}), tables.pop("exclude", {})
-    _check_lists(path, "roots", roots, list(sources))
+    _check_lists(path, "roots", roots, list(rooted))
     _check_lists(path, "exclude", exclude, ["sources", "projects"])
     for name in exclude.get("sources", []):
         if name not in sources:

@@ -15,6 +15,7 @@ from backlore.indexing.heartbeat import Heartbeat
 from backlore.indexing.plan import roots_of
 from backlore.indexing.refresh import scope_of
 from backlore.operations.context import Context
+from backlore.terminal import logs_folder
 
 POLL = 30.0  # Seconds. Behind the watch, which network disks and linked folders escape.
 _BLIND_POLL = 5.0  # When nothing can be watched, or after a failure.
@@ -103,6 +104,7 @@ class Indexer:
         except Error:
             return "", []
         roots = {root for each in roots_of(config, self._context.env).values() for root in each}
+        roots.add(logs_folder(config.folder))
         return scope_of(config, self._context.env), sorted(filter(os.path.exists, roots))
 
     def _tell(self) -> None:

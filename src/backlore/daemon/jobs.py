@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from backlore.config import Config
+from backlore.config import Config, polling
 from backlore.errors import Error
 from backlore.operations import registry
 from backlore.operations.context import Context
@@ -22,7 +22,14 @@ class Job(NamedTuple):
     every: Callable[[Config], float | None]  # Seconds; None while it has nothing to do.
 
 
-JOBS: list[Job] = []
+def _rooms_every(config: Config) -> float | None:
+    return polling.of(config).sync_seconds if config.tables.get("rooms") else None
+
+
+JOBS = [
+    Job("prune", {}, lambda config: 3600),
+    Job("rooms_sync", {"backfill": True}, _rooms_every),
+]
 
 
 def repeat(job: Job, context: Context, stop: threading.Event) -> None:

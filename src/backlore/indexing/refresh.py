@@ -9,6 +9,7 @@ from msgspec import Struct
 from backlore.archive.database import STORAGE_FAULTS, Archive
 from backlore.archive.lock import PATIENCE, Busy, held, is_held, write_lock
 from backlore.config import Config
+from backlore.indexing import terminals
 from backlore.indexing.plan import Job, Plan, plan, roots_of
 
 READ_BUDGET = 2.0  # Seconds that a read spends on a backlog when nobody watches it.
@@ -31,6 +32,7 @@ def build(
 ) -> Refreshed:
     result, work = Refreshed(), plan(archive, config, env, retry=True)
     _take_in(archive, config, env, work, result, watcher, PATIENCE, deadline=None)
+    result.added += terminals.take_in(archive, config, PATIENCE)
     return result
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from backlore.archive import inputs
-from backlore.indexing import refresh
+from backlore.indexing import refresh, sweep
 from backlore.operations.context import Context
 from backlore.operations.reading import Problem, Reading
 from backlore.operations.registry import operation
@@ -38,6 +38,7 @@ def build(context: Context, request: Build) -> Built:
             with archive.writing():
                 inputs.forget_cursors(archive)
         refreshed = refresh.build(archive, config, context.env, context.watcher)
+        sweep.sweep_if_due(archive, config)
         reading = Reading(context, archive, config, refreshed)
         totals = reading.totals()
         return Built(

@@ -28,7 +28,7 @@ def own_sessions(context: Context) -> list[str]:
         return []
 
 
-def current(context: Context, reader: object = None) -> str:
+def current(context: Context) -> str:
     """Never a guess."""
     if known := _by_meta(context, _PATIENCE):
         return known

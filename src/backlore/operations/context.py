@@ -14,6 +14,7 @@ from backlore.indexing import refresh
 from backlore.sources import ADAPTERS
 from backlore.text.paths import is_absolute
 
+SOURCES = (*ADAPTERS, "terminal", "groupmind", "slack", "discord", "matrix")
 Caller = Literal["agent", "script", "person"]
 
 
@@ -45,7 +46,7 @@ class Context(Struct, frozen=True):
         return self.folder or configuration.data_folder(self.env)
 
     def config(self) -> Config:
-        return configuration.load(self.home(), self.env, ADAPTERS)
+        return configuration.load(self.home(), self.env, ADAPTERS, SOURCES)
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Archive, Config]]:

@@ -2,7 +2,7 @@
 
 from backlore.archive.database import Archive
 from backlore.config import Config
-from backlore.indexing import heartbeat, refresh
+from backlore.indexing import heartbeat, refresh, sweep, terminals
 from backlore.operations import caller
 from backlore.operations.context import Context
 
@@ -10,6 +10,7 @@ from backlore.operations.context import Context
 def catch_up(context: Context, archive: Archive, config: Config) -> refresh.Refreshed:
     if context.is_caught_up:
         return refresh.Refreshed()
+    terminals.before_reading(archive, config)
     # The daemon may be a second behind, which is too long for an agent's own session.
     for_agent = caller.is_agent(context)
     if (
@@ -21,6 +22,8 @@ def catch_up(context: Context, archive: Archive, config: Config) -> refresh.Refr
     refreshed = refresh.before_reading(archive, config, context.env, context.watcher, for_agent)
     if refreshed.behind:
         context.on_backlog()
+    elif not is_watched(context, config):
+        sweep.sweep_if_due(archive, config)
     return refreshed
 
 

@@ -101,7 +101,9 @@ class Operation(Struct, frozen=True):
             return bad_request(f"{self.name} needs {name}.", f"{name}: {field.description}")
         message = f"{name} cannot be {given[name]!r:.80}: {fault.partition(' - at ')[0]}."
         if choices := choices_of(field.type):
-            return bad_request(message, choose_from(str(given[name]), choices))
+            typed = given[name] if isinstance(given[name], list) else [given[name]]
+            wrong = next((each for each in typed if each not in choices), "")
+            return bad_request(message, choose_from(str(wrong), choices))
         return bad_request(message, f"{name}: {field.description}")
 
 

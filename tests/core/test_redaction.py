@@ -1,0 +1,138 @@
+import json
+
+import pytest
+
+from backlore.archive import pieces
+from backlore.text import secret_rules, secrets
+from backlore.text.secrets import find_secrets, mask
+from support.transcripts import fake_github_token
+
+
+def filler(length, alphabet="aB3dE6gH9"):
+    return (alphabet * length)[:length]
+
+
+HEX = filler(64, "0a1b2c3d")
+# For each kind: what stands before the secret, and the secret in parts.
+SAMPLES = {
+    "aws_access_key": ("", "AK", "IA", filler(16, "AB23")),
+    "aws_secret_key": ("aws_secret_access_key = ", filler(40)),
+    "google_api_key": ("", "AI", "za", filler(35)),
+    "google_oauth_token": ("", "ya", "29.", filler(40)),
+    "azure_key": ("AccountKey=", filler(86), "=="),
+    "digitalocean_token": ("", "dop", "_v1_", HEX),
+    "vault_token": ("", "hv", "s.", filler(30)),
+    "tailscale_key": ("", "ts", "key-auth-", filler(30)),
+    "supabase_key": ("", "sb", "p_", HEX),
+    "anthropic_key": ("", "sk-", "ant-api03-", filler(90)),
+    "openrouter_key": ("", "sk-", "or-v1-", HEX),
+    "openai_key": ("", "sk-", "proj-", filler(48)),
+    "huggingface_token": ("", "h", "f_", filler(34)),
+    "groq_key": ("", "gs", "k_", filler(52)),
+    "xai_key": ("", "xa", "i-", filler(80)),
+    "perplexity_key": ("", "pp", "lx-", filler(48)),
+    "replicate_token": ("", "r", "8_", filler(37)),
+    "github_token": ("", fake_github_token()),
+    "gitlab_token": ("", "gl", "pat-", filler(20)),
+    "atlassian_token": ("", "AT", "ATT", filler(60)),
+    "slack_token": ("", "xo", "xb-", filler(40)),
+    "slack_webhook": ("https://hooks.slack.com/services/", filler(40)),
+    "discord_webhook": ("https://discord.com/api/webhooks/1/", filler(60)),
+    "jwt": ("", "ey", "J", filler(20), ".", filler(30), ".", filler(40)),
+    "discord_token": ("", "M", filler(25), ".", filler(6), ".", filler(38)),
+    "telegram_token": ("", "123456789", ":AA", filler(33)),
+    "matrix_token": ("", "sy", "t_ZGV2_", filler(20), "_", filler(6)),
+    "groupmind_agent_key": ("", "xf", "b_", HEX),
+    "groupmind_room_key": ("", "ant", "farm_", HEX),
+    "moltbook_key": ("", "molt", "book_sk_", filler(30)),
+    "agentmail_key": ("", "a", "m_", HEX),
+    "npm_token": ("", "np", "m_", filler(36)),
+    "pypi_token": ("", "py", "pi-Ag", filler(60)),
+    "rubygems_token": ("", "ruby", "gems_", HEX),
+    "docker_token": ("", "dc", "kr_pat_", filler(27)),
+    "stripe_key": ("", "sk", "_live_", filler(24)),
+    "sendgrid_key": ("", "S", "G.", filler(22), ".", filler(43)),
+    "url_password": ("postgres://dev:", filler(9)),
+    "authorization": ("Authorization: Bearer ", filler(24)),
+    "password": ("mysql -u root -p", filler(9)),
+    "assigned_secret": ("DB_PASSWORD=", filler(9)),
+}
+
+
+def masked(text):
+    return mask(text, find_secrets(text))[0]
+
+
+def private_key(lines=25):
+    edge = "-----{} RSA PRIVATE " + "KEY-----"
+    return "\n".join([edge.format("BEGIN"), *[filler(64)] * lines, edge.format("END")])
+
+
+@pytest.mark.parametrize("kind", [rule.kind for rule in secret_rules.RULES])
+@pytest.mark.parametrize(
+    "padding", ["", "Short and long texts take different paths. " * 9], ids="ab"
+)
+def test_each_rule_masks_its_sample(kind, padding):
+    before, *parts = SAMPLES[kind]
+    after = "@db/shop" if kind == "url_password" else " next"
+    text = f"{padding}{before}{''.join(parts)}{after}"
+    assert masked(text) == f"{padding}{before}[redacted: {kind}]{after}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"commit {HEX[:40]}, sha256:{HEX}",
+        "6a9ed3a3-1c2b-4d5e-8f90-a1b2c3d4e5f6",
+        "task-notification-handler-for-background-agents",
+        "risk-assessment-of-the-migration-plan",
+        "token = next(tokens)",
+        "password: str = field(default=None)",
+        'api_key = os.environ["API_KEY"]',
+        "GITHUB_TOKEN=${{ secrets.GITHUB_TOKEN }}",
+        "max_tokens=4096",
+        "https://example.com:8080/a@b",
+    ],
+)
+def test_what_is_no_secret_stays(text):
+    assert masked(text) == text
+
+
+def test_a_private_key_is_masked_whole_or_in_part_and_lines_keep_their_numbers():
+    key = private_key()
+    assert masked(f"a\n{key}\nb") == "a\n[redacted: private_key]" + "\n" * 27 + "b"
+    for part in (key[:400], key[-400:], json.dumps(key)):
+        assert filler(16) not in masked(part)
+
+
+def test_no_reply_holds_a_secret_and_the_archive_keeps_it(home):
+    token = fake_github_token()
+    chat = home.claude(project=f"/src/{token}").user(f"deploy with {token}")
+    chat.run(f"curl -H {token} /deploy", f"{token[:9]}\x1b[0m{token[9:]} cannot deploy")
+    chat.call("Read", {"file_path": f"/deploy/{token}"})
+    chat.append({"type": "custom-title", "sessionId": "c1", "customTitle": f"deploy {token}"})
+    for reply in (home.api.search("deploy"), home.api.read("c1"), home.api.sessions("deploy")):
+        assert token[4:12] not in json.dumps(reply) and reply["redacted"] == ["github_token"]
+    for guess in (token, token[:10], "github_token"):
+        assert home.api.search(guess)["total"] == home.api.sessions(guess)["total"] == 0
+    assert home.api.search("ghp_a.*", mode="regex")["total"] == 0
+    assert token.encode() in (home.data / "archive.db").read_bytes()
+
+
+def test_masking_holds_across_pieces_and_windows(home, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE", 300)
+    home.claude().run("cat", f"{'x ' * 100}\n{private_key()}\nafter the key")
+    [hit] = home.api.search("after the key")["hits"]
+    assert hit["line"] == 29
+    for offset in range(0, 260, 20):
+        assert "B3dE" not in json.dumps(home.api.read(hit["id"], text_offset=offset, max_chars=30))
+
+
+def test_newer_rules_mask_what_is_already_archived(home, monkeypatch):
+    chat = home.claude().user("the code is zebra42 today")
+    home.api.build()
+    chat.path.unlink()
+    monkeypatch.setattr(secrets, "_CLUES", [("zebra", secret_rules.Rule("code", (), r"zebra\d+"))])
+    monkeypatch.setattr(secret_rules, "VERSION", secret_rules.VERSION + 1)
+    assert home.snippets("today") == ["the code is [redacted: code] today"]
+    assert home.snippets("zebra") == []
