@@ -1,6 +1,7 @@
 """Which inputs have changed. Every read pays for this, so it is one `stat` a file and no more."""
 
 import os
+import zlib
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -52,24 +53,44 @@ def plan(archive: Archive, config: Config, env: Mapping[str, str], retry: bool) 
 
     for source, roots in roots_of(config, env).items():
         adapter = ADAPTERS[source]
-        for name in dict.fromkeys(name for root in roots for name in adapter.find(root, on_error)):
+        for found in dict.fromkeys(each for root in roots for each in adapter.find(root, on_error)):
+            name = found if isinstance(found, str) else found[0]
             path = os.fsencode(name)
             try:
                 status = os.stat(name)
-            except FileNotFoundError:
+            except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
                 on_error(error)
                 continue
             stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+            modified = status.st_mtime_ns
+            if not isinstance(found, str):
+                stamp, modified = _with_companions(stamp, modified, found[1:], config)
             row = known.get(path)
             if row and row[1:4] == (adapter.VERSION, stamp, True) and not (row[5] or row[6]):
                 continue
-            job = Job(source, path, stamp, status.st_mtime_ns, status.st_size)
+            job = Job(source, path, stamp, modified, status.st_size)
             if row is None or _resume(archive, config, job, Known(*row), retry):
                 result.jobs.append(job)
     result.jobs.sort(key=lambda job: -job.modified)
     return result
+
+
+def _with_companions(
+    stamp: str, modified: int, companions: tuple[str, ...], config: Config
+) -> tuple[str, int]:
+    """Such an input may hold many projects, so its stamp ends with which of them were left out."""
+    changes = []
+    for companion in companions:
+        try:
+            status = os.stat(companion)
+        except OSError:
+            continue
+        changes.append((status.st_size, status.st_mtime_ns, status.st_ino))
+        modified = max(modified, status.st_mtime_ns)
+    marks = (zlib.crc32(ascii(each).encode()) for each in (changes, config.excluded_projects))
+    return "{} {}|{}".format(stamp, *marks), modified
 
 
 def _resume(archive: Archive, config: Config, job: Job, known: Known, retry: bool) -> bool:
@@ -82,8 +103,12 @@ def _resume(archive: Archive, config: Config, job: Job, known: Known, retry: boo
         return False
     job.revision = known.revision
     # A file that changed and did not grow was rewritten. One that grew may have been, too: the
-    # adapter checks the cursor's fingerprint.
-    if is_unchanged or job.size > int(known.stamp.partition(" ")[0]):
+    # adapter checks the cursor's fingerprint. The size of an input with companions says nothing.
+    if excluded := job.stamp.partition("|")[2]:
+        may_resume = excluded == known.stamp.partition("|")[2]
+    else:
+        may_resume = is_unchanged or job.size > int(known.stamp.partition(" ")[0])
+    if may_resume:
         job.cursor = inputs.saved_cursor(archive, known.id, version)
         job.is_correction = known.version < version
     return True

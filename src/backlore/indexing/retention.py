@@ -15,7 +15,7 @@ from backlore.archive.entries import CODES
 from backlore.archive.removal import Removal
 from backlore.archive.selection import listed
 from backlore.config import Config, retention
-from backlore.sources import ADAPTERS
+from backlore.sources import SOURCES
 from backlore.terminal import SOURCE, logs_folder
 from backlore.terminal.log import Log, disk_bytes, log_ids
 
@@ -40,7 +40,7 @@ class Expired(Struct):
 
 def expired(archive: Archive, config: Config) -> list[Expired]:
     """Oldest first."""
-    rules, now = retention.of(config, [*ADAPTERS, SOURCE]), time.time() * 1000
+    rules, now = retention.of(config, SOURCES), time.time() * 1000
     cutoffs = {source: int(now - days * _DAY) for source, days in rules.days.items()}
     found = _terminals(archive, config, cutoffs.pop(SOURCE, 0), rules.terminal_bytes)
     for source, cutoff in cutoffs.items():

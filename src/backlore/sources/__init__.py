@@ -4,20 +4,26 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Protocol
 
 from backlore.model import Cursor, Record
-from backlore.sources import claude, codex
+from backlore.sources import claude, codex, copilot, cursor, gemini, opencode, pi, shell, vscode
+
+# A path; or a path and others whose change also calls for reading it, such as a database's WAL.
+Input = str | tuple[str, ...]
 
 
 class Adapter(Protocol):
     """What a source's module provides. Every search imports it, so `read` imports the parser."""
 
     VERSION: int  # Raise it when the parser changes, and all inputs are read again.
-    SESSION_VARIABLE: str  # Where the client tells its shell commands their session id.
+
+    @property
+    def SESSION_VARIABLE(self) -> str | None:
+        """Where the client tells its shell commands their session id."""
 
     def roots(self, env: Mapping[str, str], home: str) -> list[str]:
-        """The client's folders, whether or not they exist."""
+        """The client's folders or single files, whether or not they exist."""
 
-    def find(self, root: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
-        """The paths of the inputs under a root."""
+    def find(self, root: str, on_error: Callable[[OSError], None]) -> Iterator[Input]:
+        """The inputs under a root."""
 
     def read(self, path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
         """Records from `cursor` on, with a new cursor now and then and at the end.
@@ -25,8 +31,21 @@ class Adapter(Protocol):
         If `cursor` no longer fits the input, it yields `Cursor(0)` and starts over.
         """
 
-    def resume(self, session: str) -> list[str]:
-        """The client's command that continues a session."""
+    def resume(self, session: str) -> list[str] | None:
+        """The client's command that continues a session, if it has one."""
 
 
-ADAPTERS: dict[str, Adapter] = {"claude": claude, "codex": codex}
+ADAPTERS: dict[str, Adapter] = {
+    "claude": claude,
+    "codex": codex,
+    "gemini": gemini,
+    "opencode": opencode,
+    "pi": pi,
+    "copilot": copilot,
+    "cursor": cursor,
+    "vscode": vscode,
+    "shell": shell,
+}
+
+# Terminals and rooms reach the archive by ways of their own.
+SOURCES = (*ADAPTERS, "terminal", "groupmind", "slack", "discord", "matrix")

@@ -9,7 +9,10 @@ import msgspec
 from backlore.sources.jsonl import loads
 
 # The argument that says most about a call leads its text, without its name.
-_LEADING = ("command", "cmd", "file_path", "notebook_path", "pattern", "query", "url", "path")
+_LEADING = (
+    *("command", "cmd", "file_path", "notebook_path", "pattern", "query", "url", "path"),
+    *("filePath", "target_file", "absolute_path"),
+)
 _BINARY = ("image", "input_image", "audio", "input_audio", "document", "input_file")
 
 Value = TypeVar("Value")

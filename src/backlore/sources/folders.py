@@ -1,7 +1,8 @@
-"""Walk a client's folders."""
+"""Where clients keep their folders, and what is in them."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 
 def files_under(
@@ -35,3 +36,34 @@ def files_under(
                 if not is_loop and target not in followed:
                     followed.add(target)
                     folders.append(entry.path)
+
+
+def names_in(folder: str, on_error: Callable[[OSError], None]) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        on_error(error)
+        return []
+
+
+def with_wal(database: str) -> tuple[str, ...]:
+    """As an input. For long stretches, only the WAL of a database changes."""
+    return database, f"{database}-wal"
+
+
+def data_home(env: Mapping[str, str], home: str) -> str:
+    """Where tools that follow XDG on every system keep their data."""
+    return env.get("XDG_DATA_HOME") or os.path.join(home, ".local", "share")
+
+
+def editor_home(env: Mapping[str, str], home: str, editor: str, system: str = sys.platform) -> str:
+    """The `User` folder of VS Code, or of an editor made from it."""
+    if system == "win32":
+        base = env.get("APPDATA") or os.path.join(home, "AppData", "Roaming")
+    elif system == "darwin":
+        base = os.path.join(home, "Library", "Application Support")
+    else:
+        base = env.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")
+    return os.path.join(env.get("VSCODE_APPDATA") or base, editor, "User")

@@ -27,6 +27,7 @@ WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError, RecursionErro
 
 # JSON's numbers have no limit, and the archive's do.
 Count = Annotated[int, msgspec.Meta(ge=-(1 << 62), le=1 << 62)]
+TokenCount = Annotated[int, msgspec.Meta(ge=0, le=1 << 48)]  # These are also summed.
 
 Line = TypeVar("Line")
 State = TypeVar("State", bound=msgspec.Struct)
@@ -42,8 +43,21 @@ class Parser(Generic[Line, State]):
         self.path = path
         self.state = msgspec.msgpack.decode(saved or b"\x80", type=self.state_type)
 
+    @property
+    def name(self) -> str:
+        """The input's, without its ending: the id of a session whose records do not say."""
+        return self.name_of(self.path).rpartition(".")[0] or "unknown"
+
+    @staticmethod
+    def name_of(path: str) -> str:
+        return os.fsencode(os.path.basename(path)).decode(errors="replace")
+
     def parse(self, line: Line, position: int) -> Iterable[Record]:
         raise NotImplementedError
+
+    def closing(self) -> Iterable[Record]:
+        """What follows the last line of each reading, such as facts from a file beside it."""
+        return ()
 
     def understands(self) -> bool:
         """Whether any line so far was of this format."""
@@ -59,11 +73,11 @@ class Parser(Generic[Line, State]):
 
 
 def read_lines(
-    path: str, cursor: Cursor | None, parser_type: type[Parser[Any, Any]]
+    path: str, cursor: Cursor | None, parser_type: Callable[[str, bytes], Parser[Any, Any]]
 ) -> Iterator[Record | Cursor]:
     packed = path.endswith(".zst")
     with zstd.open(path) if packed else open(path, "rb", buffering=1 << 16) as file:
-        if cursor and cursor.fingerprint != _fingerprint(path, cursor.position):
+        if cursor and cursor.fingerprint != fingerprint(path, cursor.position):
             cursor = None
             yield Cursor(0)
         parser = parser_type(path, cursor.state if cursor else b"")
@@ -77,7 +91,7 @@ def _read(
 ) -> Iterator[Record | Cursor]:
     def here() -> Cursor:
         state = msgspec.msgpack.encode(parser.state)
-        return Cursor(position, _fingerprint(parser.path, position), state, parser.understands())
+        return Cursor(position, fingerprint(parser.path, position), state, parser.understands())
 
     decoder = msgspec.json.Decoder(parser.line_type)
     due = position + STRIDE
@@ -102,10 +116,11 @@ def _read(
                 due = position + STRIDE
     except (zstd.ZstdError, EOFError):
         yield Unreadable(position, "the compressed file is cut or damaged")
+    yield from parser.closing()
     yield here()
 
 
-def _fingerprint(path: str, position: int) -> int:
+def fingerprint(path: str, position: int) -> int:
     """Identifies the file and samples what was read, at a cost that does not grow with it."""
     with open(path, "rb", buffering=0) as file:
         status = os.fstat(file.fileno())

@@ -1,0 +1,35 @@
+"""GitHub Copilot CLI: the event log of each session, with its subagents and its name."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+
+from backlore.model import Cursor, Record
+from backlore.sources.folders import names_in
+
+VERSION = 1
+SESSION_VARIABLE: str | None = "COPILOT_AGENT_SESSION_ID"
+
+
+def roots(env: Mapping[str, str], home: str) -> list[str]:
+    return [env.get("COPILOT_HOME") or os.path.join(home, ".copilot")]
+
+
+def find(root: str, on_error: Callable[[OSError], None]) -> Iterator[str | tuple[str, ...]]:
+    sessions = os.path.join(root, "session-state")
+    for name in names_in(sessions, on_error):
+        path = os.path.join(sessions, name)
+        if name.endswith(".jsonl"):  # As older versions kept it.
+            yield path
+        else:
+            yield os.path.join(path, "events.jsonl"), os.path.join(path, "workspace.yaml")
+
+
+def read(path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
+    from backlore.sources.copilot.log import Log
+    from backlore.sources.jsonl import read_lines
+
+    return read_lines(path, cursor, Log)
+
+
+def resume(session: str) -> list[str]:
+    return ["copilot", f"--resume={session}"]

@@ -1,0 +1,147 @@
+"""The chats in the editor's databases: "composers" made of "bubbles", and the older "tabs"."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from msgspec import Struct, convert
+
+from backlore.model import Cursor, Record, Session, Unreadable
+from backlore.sources.calls import Scribe
+from backlore.sources.cursor import DATABASE
+from backlore.sources.cursor.bubbles import Bubble, records_of
+from backlore.sources.cursor.transcript import Keys
+from backlore.sources.databases import Database, mark, read_changed
+from backlore.sources.editors import path_of, workspace_folder
+from backlore.sources.folders import names_in
+from backlore.sources.jsonl import WRONG_SHAPE, loads
+from backlore.text.times import recorded
+
+_TABS = "workbench.panel.aichat.view.aichat.chatdata"
+_RANGE = "FROM cursorDiskKV WHERE key > ?1 || ':' AND key < ?1 || ';'"
+
+
+class Composer(Struct, rename="camel"):
+    name: str | None = None
+    created_at: float | str | None = None
+    created_on_branch: str | None = None
+    model_config: dict[str, Any] | None = None
+    subagent_info: dict[str, Any] | None = None
+    workspace_identifier: dict[str, Any] | None = None
+    full_conversation_headers_only: list[dict[str, Any]] | None = None
+    conversation: list[Any] | None = None
+
+
+def read_composers(path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
+    # Not ItemTable: here it holds the user's tokens.
+    database, size = Database(path, ["cursorDiskKV"]), os.path.getsize(path)
+    marks: dict[str, int] = {}
+    if database.has("cursorDiskKV"):
+        for prefix in ("composerData", "bubbleId"):
+            # A row that is saved again gets a new rowid.
+            rest = f"substr(key, {len(prefix) + 2}) || ':'"
+            for id, *changes in database.rows(
+                f"""SELECT substr({rest}, 1, instr({rest}, ':') - 1), total(rowid),
+                    total(octet_length(value)) {_RANGE} GROUP BY 1 ORDER BY max(rowid) DESC""",
+                prefix,
+            ):
+                marks[id] = mark(marks.get(id), changes)
+    projects = cache(lambda: _projects(os.path.dirname(os.path.dirname(path))))
+
+    def read(id: str, seen: dict[str, int]) -> Iterator[Record]:
+        sql = "SELECT CAST(value AS BLOB) FROM cursorDiskKV WHERE key = ? AND value NOTNULL"
+        composer = Composer()
+        for (data,) in database.rows(sql, f"composerData:{id}"):
+            try:
+                composer = loads(data, Composer)
+            except WRONG_SHAPE:
+                yield Unreadable(0, "a chat is cut, or has an unexpected shape")
+        sql = f"SELECT key, CAST(value AS BLOB) {_RANGE} AND value NOTNULL ORDER BY rowid"
+        rows = {key.rpartition(":")[2]: v for key, v in database.rows(sql, f"bubbleId:{id}")}
+        # Bubbles that the list no longer names were undone. They were still said.
+        listed = [str(h.get("bubbleId")) for h in composer.full_conversation_headers_only or ()]
+        bubbles = [(name, rows[name]) for name in dict.fromkeys([*listed, *rows]) if name in rows]
+        bubbles[:0] = [(str(n), bubble) for n, bubble in enumerate(composer.conversation or ())]
+        if bubbles:
+            named = path_of((composer.workspace_identifier or {}).get("uri"))
+            yield from _chat(_facts(id, composer, named or projects().get(id)), bubbles, seen)
+
+    yield from read_changed(marks, cursor, size, read)
+
+
+def _facts(id: str, composer: Composer, project: str | None) -> Session:
+    facts = Session(id, project, composer.created_on_branch, title=composer.name, shares_input=True)
+    facts.opened = recorded(composer.created_at)
+    model = (composer.model_config or {}).get("modelName")
+    parent = (composer.subagent_info or {}).get("parentComposerId")
+    facts.model = model if isinstance(model, str) and model != "default" else None
+    facts.parent = parent if isinstance(parent, str) else None
+    return facts
+
+
+def _chat(facts: Session, written: list[tuple[str, Any]], seen: dict[str, int]) -> Iterator[Record]:
+    bubbles: list[tuple[str, Bubble, bool]] = []
+    for name, data in written:
+        is_new = seen.get(name) != (now := mark(data if isinstance(data, bytes) else repr(data)))
+        seen[name] = now
+        try:
+            bubble = loads(data, Bubble) if isinstance(data, bytes) else convert(data, Bubble)
+            facts.project = facts.project or path_of(next(iter(bubble.workspace_uris or ()), None))
+            bubbles.append((name, bubble, is_new))
+        except WRONG_SHAPE:
+            if is_new:
+                yield Unreadable(0, "a message is cut, or has an unexpected shape")
+    yield facts
+    at, keys = Scribe(facts.id, facts.project, facts.opened or 0, 0, facts.model), Keys()
+    for name, bubble, is_new in bubbles:
+        at.position += 4
+        # Old ones are gone through too: they set the time, and count repeated text.
+        records = list(records_of(at, keys, name, bubble))
+        yield from records if is_new else ()
+
+
+def _workspace_item(path: str, key: str) -> bytes | None:
+    database = Database(path, ["ItemTable"])
+    sql = "SELECT CAST(value AS BLOB) FROM ItemTable WHERE key = ?"
+    rows = database.rows(sql, key) if database.has("ItemTable") else []
+    return rows[0][0] if rows else None
+
+
+def _projects(user: str) -> dict[str, str | None]:
+    """Older chats do not name their project. Each workspace lists its chats."""
+    projects: dict[str, str | None] = {}
+    workspaces = os.path.join(user, "workspaceStorage")
+    for name in names_in(workspaces, lambda error: None):
+        storage = os.path.join(workspaces, name)
+        with suppress(OSError, *WRONG_SHAPE):
+            listed = _workspace_item(os.path.join(storage, DATABASE), "composer.composerData")
+            ids = [each["composerId"] for each in loads(listed or b"")["allComposers"]]
+            projects |= dict.fromkeys(ids, workspace_folder(storage))
+    return projects
+
+
+class Tab(Struct, rename="camel"):
+    tab_id: str
+    chat_title: str | None = None
+    last_send_time: float | None = None
+    bubbles: list[Any] = []
+
+
+def read_tabs(path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
+    tabs: dict[str, Tab] = {}
+    if data := _workspace_item(path, _TABS):
+        try:
+            tabs = {tab.tab_id: tab for tab in convert(loads(data)["tabs"], list[Tab])}
+        except WRONG_SHAPE:
+            yield Cursor(0)
+            yield Unreadable(0, "the list of chats is cut, or has an unexpected shape")
+
+    def read(id: str, seen: dict[str, int]) -> Iterator[Record]:
+        tab, project = tabs[id], workspace_folder(os.path.dirname(path))
+        facts = Session(id, project, title=tab.chat_title, opened=recorded(tab.last_send_time))
+        return _chat(facts, [(str(n), bubble) for n, bubble in enumerate(tab.bubbles)], seen)
+
+    marks = {id: mark(repr(tab)) for id, tab in tabs.items() if tab.bubbles}
+    yield from read_changed(marks, cursor, os.path.getsize(path), read)

@@ -1,0 +1,264 @@
+"""The records of one Gemini chat. The client restates messages often; each counts once."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from backlore.model import Event, Kind, Record, Session, Unreadable, Usage
+from backlore.sources.calls import Call, Scribe
+from backlore.sources.content import digest, fields_text, remember, text_of
+from backlore.sources.gemini.layout import place_of, project_of
+from backlore.sources.jsonl import WRONG_SHAPE, Parser, TokenCount
+from backlore.sources.spills import spilled
+from backlore.text.times import recorded
+
+_REMEMBERED = 2000
+_NOTICES = ("info", "warning", "error")
+_INJECTED = ("<session_context>", "<hook_context>", "System: Please continue.")
+_AFTER_SUMMARY = "Got it. Thanks for the additional context!"
+_SPILL = re.compile(r"Output too large\.[^\n]*?see: ([^\n]+)")
+_CUT = re.compile(r"\[CONTENT TRUNCATED\]|<tool_output_masked>|file content has been truncated")
+_WRAPPER = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")
+
+
+class Function(Struct):
+    id: str | None = None
+    name: str = ""
+    args: Any = None
+    response: Any = None
+
+
+class Part(Struct, rename="camel"):
+    text: str | None = None
+    thought: Any = None
+    function_call: Function | None = None
+    function_response: Function | None = None
+
+
+Content = str | Part | list[Part | str] | None
+
+
+class Thought(Struct):
+    subject: str | None = None
+    description: str | None = None
+
+
+class Tokens(Struct):
+    input: TokenCount = 0
+    output: TokenCount = 0
+    cached: TokenCount = 0
+    thoughts: TokenCount = 0
+    tool: TokenCount = 0
+
+
+class ToolCall(Struct, rename="camel"):
+    id: str | None = None
+    name: str = ""
+    args: Any = None
+    status: str | None = None
+    result: Content = None
+    result_display: Any = None
+    timestamp: str | None = None
+
+
+class Line(Struct, rename="camel"):
+    """A header, a message, or a change to either."""
+
+    session_id: str | None = None
+    start_time: str | None = None
+    summary: str | None = None
+    messages: list[Any] | None = None
+    id: str | None = None
+    type: str | None = None
+    timestamp: str | None = None
+    content: Content = None
+    display_content: Content = None
+    model: str | None = None
+    thoughts: list[Thought] | None = None
+    tokens: Tokens | None = None
+    tool_calls: list[ToolCall] | None = None
+    header: "Line | None" = field(name="$set", default=None)
+    patch: "Line | None" = field(name="$patch", default=None)
+    rewind: Any = field(name="$rewindTo", default=None)
+    updates: "list[Line] | None" = None
+
+
+class State(Struct, omit_defaults=True):
+    at: Scribe = field(default_factory=Scribe)
+    said: dict[str, str] = {}  # A message's id, and the digest of its first text.
+    calls: dict[str, Call | None] = {}  # None once answered.
+    is_copying: bool = False  # After a summary, the messages that are kept come under new ids.
+    understood: bool = False
+
+
+class Chat(Parser[Line, State]):
+    line_type, state_type = Line, State
+
+    def __init__(self, path: str, saved: bytes = b"") -> None:
+        super().__init__(path, saved)
+        self.storage, self.parent = place_of(path)
+        self.at = self.state.at
+
+    def understands(self) -> bool:
+        return self.state.understood
+
+    def is_record(self, value: dict[str, Any]) -> bool:
+        return {"id", "type"} <= value.keys() or bool({"$set", "projectHash"} & value.keys())
+
+    def parse_document(self, document: Line) -> Iterator[Record]:
+        if document.messages is None:
+            raise ValueError("no messages")
+        return self.parse(document, 0)
+
+    def parse(self, line: Line, position: int) -> Iterator[Record]:
+        at = self.at
+        at.position = position
+        if not at.session and (line.session_id or line.type or line.header):
+            at.session = line.session_id or self.name
+            at.folder, at.time = project_of(self.storage), recorded(line.start_time) or 0
+            self.state.understood = True
+            facts = Session(at.session, at.folder, parent=self.parent, opened=at.time or None)
+            facts.is_transcript = self.parent is None
+            yield facts
+        if line.type and at.session:
+            yield from self._message(line, is_restated=False)
+        elif line.patch and at.session:
+            # What it removes stays in the archive, and what it updates has been said.
+            self.state.is_copying = False
+            for update in line.patch.updates or ():
+                yield from self._tools(update, [])
+        elif line.header or line.session_id:
+            yield from self._header(line.header or line)
+        elif line.rewind is None and at.session:
+            yield Unreadable(position, "a record has an unknown type")
+
+    def _header(self, header: Line) -> Iterator[Record]:
+        if header.summary and self.parent is None:  # A subagent's is its answer.
+            yield Session(self.at.session, title=header.summary)
+        for message in header.messages or ():
+            try:
+                yield from self._message(msgspec.convert(message, Line), bool(self.state.said))
+            except WRONG_SHAPE:
+                yield Unreadable(self.at.position, "a message has an unexpected shape")
+            self.at.position += 1
+        if header.messages is not None:
+            self.state.is_copying = False
+
+    def _message(self, message: Line, is_restated: bool) -> Iterator[Record]:
+        at, state = self.at, self.state
+        if message.type not in ("user", "gemini", *_NOTICES):
+            yield Unreadable(at.position, "a message has an unknown type")
+            return
+        at.time = recorded(message.timestamp) or at.time
+        parts = _parts(message.content)
+        texts = [part.text for part in parts if part.text and not part.thought]
+        first = digest(texts[0]) if texts else ""
+        id = message.id or f"{at.time}:{first}"
+        # The id of the injected context is the same in every session.
+        key = id if len(id) == 36 else f"{at.session}:{id}"
+        if message.model or message.type in _NOTICES:
+            state.is_copying = False
+        if message.model and message.model != at.model:
+            at.model = message.model
+            yield Session(at.session, model=at.model)
+
+        known = state.said.get(id)
+        may_be_copy = state.is_copying or (is_restated and self.path.endswith(".jsonl"))
+        is_copy = known is None and may_be_copy and not message.model
+        is_copy = is_copy and first in state.said.values()
+        remember(state.said, id, first, _REMEMBERED)
+        thoughts = [f"{t.subject or ''}\n{t.description or ''}" for t in message.thoughts or ()]
+        if not thoughts and known is None and not is_copy:
+            thoughts = [part.text for part in parts if part.text and part.thought]
+        for index, thought in enumerate(thoughts):
+            yield at.says(f"{key}:thought:{index}", "reasoning", thought.strip(), has_twin=True)
+        if texts and known != first and not is_copy:
+            yield from self._texts(key, message, texts)
+        if tokens := message.tokens:
+            fresh = max(0, tokens.input - tokens.cached) + tokens.tool
+            output = tokens.output + tokens.thoughts
+            yield Usage(at.session, key, at.time, at.model, fresh, output, tokens.cached, 0)
+        yield from self._tools(message, parts)
+
+    def _texts(self, key: str, message: Line, texts: list[str]) -> Iterator[Event]:
+        text, attached = "".join(texts), ""
+        kind: Kind = "assistant" if message.type == "gemini" else "user"
+        if message.type in _NOTICES or text == _AFTER_SUMMARY or text.startswith(_INJECTED):
+            kind = "context"
+        elif kind == "user" and text.lstrip().startswith("<state_snapshot>"):
+            kind, self.state.is_copying = "summary", True
+        elif kind == "user":
+            text, _, attached = text_of(texts).partition("\n--- Content from referenced files ---")
+            # What was typed, before a command or a hook expanded it.
+            typed = text_of([part.text for part in _parts(message.display_content)])
+            if typed and typed.strip() != text.strip():
+                text, attached = typed, text + attached
+            text = text.rstrip("\n")
+        event = self.at.says(f"{key}:0", kind, text, has_twin=kind == "assistant")
+        event.error = message.type == "error"
+        yield event
+        if attached.strip():
+            yield self.at.says(f"{key}:context", "context", attached.strip())
+
+    def _tools(self, message: Line, parts: list[Part]) -> Iterator[Event]:
+        calls = list(message.tool_calls or ())
+        for part in parts:
+            if (asked := part.function_call) and asked.id:
+                calls.append(ToolCall(asked.id, asked.name, asked.args))
+            elif (answer := part.function_response) and answer.id:
+                calls.append(ToolCall(answer.id, answer.name, result=part))
+        for index, each in enumerate(calls):
+            id = each.id or f"{message.id}:{index}"
+            key = f"{self.at.session}:{id}"
+            if id not in self.state.calls and each.args is not None:
+                event, made = self.at.calls(key, each.name, each.args)
+                remember(self.state.calls, id, made, _REMEMBERED)
+                event.has_twin = True
+                yield event
+            call = self.state.calls.get(id, Call(key, each.name or None))
+            if call and (each.result or each.status in ("error", "cancelled")):
+                remember(self.state.calls, id, None, _REMEMBERED)
+                yield self._result(f"{key}:result", call, each)
+
+    def _result(self, key: str, call: Call, done: ToolCall) -> Event:
+        pieces, failed = [], done.status in ("error", "cancelled")
+        for part in _parts(done.result):
+            response = part.function_response.response if part.function_response else part.text
+            if isinstance(response, dict):
+                failed = failed or bool(response.get("error"))
+                if len(response) == 1:
+                    (response,) = response.values()
+            pieces.append(_WRAPPER.sub("", fields_text(response)))
+        shown = _displayed(done.result_display)
+        text = text_of(pieces) or shown
+        failed = failed or bool(
+            call.tool == "run_shell_command" and re.search(r"\nExit Code: -?[1-9]", text[-200:])
+        )
+        spill = _SPILL.match(text)
+        is_cut = bool(spill or _CUT.search(text))
+        if is_cut:
+            folder = os.path.join(self.storage, "tool-outputs", f"session-{self.at.session}")
+            is_plain = re.fullmatch(r"[\w-]+", self.at.session)
+            whole = (spilled(folder, spill[1].strip()) if spill and is_plain else None) or shown
+            if len(whole) > len(text):
+                text, is_cut = _WRAPPER.sub("", whole), False
+        event = self.at.answers(key, call, text, failed, is_cut)
+        event.has_twin = True
+        return event
+
+
+def _parts(content: Content) -> list[Part]:
+    items = content if isinstance(content, list) else [content] if content else []
+    return [Part(item) if isinstance(item, str) else item for item in items]
+
+
+def _displayed(display: Any) -> str:
+    """Output as the client showed it: text, or a terminal's lines of styled runs. Never a diff."""
+    if isinstance(display, list):
+        rows = (row for row in display if isinstance(row, list))
+        return "\n".join("".join(map(text_of, row)).rstrip() for row in rows)
+    return display if isinstance(display, str) else ""

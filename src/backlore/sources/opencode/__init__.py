@@ -1,0 +1,47 @@
+"""opencode: the database of every release channel, and the JSON files that came before them."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+
+from backlore.model import Cursor, Record
+from backlore.sources.folders import data_home, names_in, with_wal
+
+VERSION = 1
+SESSION_VARIABLE: str | None = None
+
+
+def roots(env: Mapping[str, str], home: str) -> list[str]:
+    folder, chosen = os.path.join(data_home(env, home), "opencode"), env.get("OPENCODE_DB", "")
+    return [folder, os.path.join(folder, chosen)] if chosen not in ("", ":memory:") else [folder]
+
+
+def find(root: str, on_error: Callable[[OSError], None]) -> Iterator[tuple[str, ...]]:
+    if os.path.isfile(root):
+        yield with_wal(root)
+    for name in names_in(root, on_error):
+        if name.startswith("opencode") and name.endswith(".db"):
+            yield with_wal(os.path.join(root, name))
+    storage = os.path.join(root, "storage")
+    for project in names_in(os.path.join(storage, "session"), on_error):
+        for name in names_in(folder := os.path.join(storage, "session", project), on_error):
+            if name.endswith(".json"):
+                yield os.path.join(folder, name), *_growing_end(storage, name[:-5], on_error)
+
+
+def _growing_end(storage: str, session: str, on_error: Callable[[OSError], None]) -> list[str]:
+    """The files that show whether a session went on. To `stat` them all would slow every search."""
+    messages = os.path.join(storage, "message", session)
+    last = max(names_in(messages, on_error), default="")
+    parts = os.path.join(storage, "part", last.removesuffix(".json"))
+    names = sorted(names_in(parts, on_error)) if last else []
+    return [messages, os.path.join(messages, last), *(os.path.join(parts, n) for n in names)]
+
+
+def read(path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
+    from backlore.sources.opencode import stores
+
+    return (stores.read_files if path.endswith(".json") else stores.read_database)(path, cursor)
+
+
+def resume(session: str) -> list[str]:
+    return ["opencode", "-s", session]

@@ -1,0 +1,31 @@
+"""pi: session trees with all their branches, and forks."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+
+from backlore.model import Cursor, Record
+from backlore.sources.folders import files_under
+
+VERSION = 1
+SESSION_VARIABLE: str | None = "PI_SESSION_ID"
+
+
+def roots(env: Mapping[str, str], home: str) -> list[str]:
+    agent = env.get("PI_CODING_AGENT_DIR") or os.path.join(home, ".pi", "agent")
+    chosen = env.get("PI_CODING_AGENT_SESSION_DIR")
+    return [os.path.join(agent, "sessions"), *([chosen] if chosen else [])]
+
+
+def find(root: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
+    return (path for path in files_under(root, on_error) if path.endswith(".jsonl"))
+
+
+def read(path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
+    from backlore.sources.jsonl import read_lines
+    from backlore.sources.pi.tree import Tree
+
+    return read_lines(path, cursor, Tree)
+
+
+def resume(session: str) -> list[str]:
+    return ["pi", "--session", session]

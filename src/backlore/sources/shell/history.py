@@ -1,0 +1,107 @@
+"""The history files of bash, zsh and fish."""
+
+import os
+import re
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from backlore.model import Cursor, Event, Kind, Record, Session
+from backlore.sources.commands import is_echo
+from backlore.sources.content import digest, remember
+from backlore.sources.jsonl import STRIDE, fingerprint
+from backlore.text.times import recorded
+
+_ZSH_HEAD = re.compile(rb": *(\d{1,11}):\d+;")
+_BASH_TIME = re.compile(rb"#(\d{9,11})")
+_FISH_TIME = re.compile(rb" +when: *(\d{1,11})")
+
+
+class State(Struct):
+    pending: bytes = b""  # A command whose entry goes on in the next line.
+    seconds: int = 0  # The last time that was recorded.
+    is_timed: bool = False  # Whether that is the next command's own.
+    timed: dict[str, int] = {}  # How often each command has occurred.
+    untimed: dict[str, int] = {}
+
+
+def timed_key(seconds: int, command: str, occurrence: int = 0) -> str:
+    return f"{seconds}:{digest(command)}:{occurrence}"
+
+
+def command_event(session: str, key: str, time: int, position: int, command: str) -> Event:
+    kind: Kind = "context" if is_echo("", command) else "command"
+    return Event(session, key, kind, time, position, command)
+
+
+def read(path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
+    with open(path, "rb") as file:
+        shell = _shell_of(os.path.basename(path), file.peek(4096))
+        if cursor and cursor.fingerprint != fingerprint(path, cursor.position):
+            cursor = None
+            yield Cursor(0)
+        state = msgspec.msgpack.decode(cursor.state if cursor else b"\x80", type=State)
+        position = file.seek(cursor.position if cursor else 0)
+        due, parse = position + STRIDE // 8, {"zsh": _zsh, "fish": _fish, "bash": _bash}[shell]
+        yield Session(shell, title=f"{shell} history")
+        for line in file:
+            if not line.endswith(b"\n"):
+                break  # The shell is still writing it.
+            command = parse(state, line.rstrip(b"\r\n").lstrip(b"\0"))
+            if text := command.decode(errors="replace").removeprefix("\ufeff").strip():
+                # With no time of its own it gets the last before it: never one that is too late.
+                time = recorded(state.seconds) or 0
+                yield command_event(shell, _key(state, shell, text), time, position, text)
+            position += len(line)
+            if position > due:
+                yield Cursor(position, fingerprint(path, position), msgspec.msgpack.encode(state))
+                due = position + STRIDE // 8
+        yield Cursor(position, fingerprint(path, position), msgspec.msgpack.encode(state))
+
+
+def _shell_of(name: str, head: bytes) -> str:
+    if "fish" in name or head.startswith(b"- cmd: "):
+        return "fish"
+    is_zsh = "zsh" in name or name in (".zhistory", ".histfile") or _ZSH_HEAD.match(head)
+    return "zsh" if is_zsh else "bash"
+
+
+def _key(state: State, shell: str, command: str) -> str:
+    name = digest(command)
+    if state.is_timed:
+        state.is_timed, name = False, f"{state.seconds}:{name}"
+        remember(state.timed, name, state.timed.get(name, -1) + 1)
+        return timed_key(state.seconds, command, state.timed[name])
+    state.untimed[name] = state.untimed.get(name, -1) + 1
+    return f"{shell}:{name}:{state.untimed[name]}"
+
+
+def _bash(state: State, line: bytes) -> bytes:
+    if stamp := _BASH_TIME.fullmatch(line):
+        state.seconds, state.is_timed = int(stamp[1]), True
+        return b""
+    return line
+
+
+def _zsh(state: State, line: bytes) -> bytes:
+    if not state.pending and (head := _ZSH_HEAD.match(line)):
+        state.seconds, state.is_timed, line = int(head[1]), True, line[head.end() :]
+    # zsh writes some bytes as 0x83 and the byte with one bit flipped.
+    line = re.sub(rb"(?s)\x83(.)", lambda escape: bytes([escape[1][0] ^ 32]), line)
+    if line.endswith(b"\\"):
+        state.pending += line[:-1] + b"\n"
+        return b""
+    command, state.pending = state.pending + line, b""
+    return command
+
+
+def _fish(state: State, line: bytes) -> bytes:
+    command = b""
+    if line.startswith(b"- cmd: "):
+        written = re.sub(rb"\\([n\\])", lambda m: b"\n" if m[1] == b"n" else b"\\", line[7:])
+        command, state.pending, state.is_timed = state.pending, written, False
+    elif stamp := _FISH_TIME.fullmatch(line):
+        state.seconds, state.is_timed = int(stamp[1]), True
+        command, state.pending = state.pending, b""
+    return command

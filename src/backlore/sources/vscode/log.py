@@ -1,0 +1,108 @@
+"""Replay a chat's log: a snapshot, then changes to any part of it."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from backlore.model import Cursor, Record, Session, Unreadable
+from backlore.sources.calls import Scribe
+from backlore.sources.databases import mark
+from backlore.sources.editors import workspace_folder
+from backlore.sources.jsonl import WRONG_SHAPE, Parser, loads, read_lines
+from backlore.sources.vscode.requests import Request, records_of
+from backlore.text.times import recorded
+
+_SNAPSHOT, _SET, _PUSH, _DELETE = range(4)
+
+
+class Change(Struct):
+    kind: int
+    k: list[str | int] = []
+    v: Any = None
+    i: int | None = None
+
+
+class Replayed(Struct):
+    pass
+
+
+class Replay(Parser[Change, Replayed]):
+    """Its result is the chat itself, which is too large for a cursor."""
+
+    line_type, state_type = Change, Replayed
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self.chat: Any = None
+        self.undone: list[Any] = []  # Requests that the user took back. They were still said.
+
+    def is_record(self, value: dict[str, Any]) -> bool:
+        return isinstance(value.get("kind"), int) and ("k" in value or "v" in value)
+
+    def parse(self, line: Change, position: int) -> list[Record]:
+        if line.kind == _SNAPSHOT:
+            self.chat = line.v
+            return []
+        holder = self.chat = {} if self.chat is None else self.chat
+        for step in line.k[:-1]:
+            holder = holder.setdefault(step, {}) if isinstance(holder, dict) else holder[step]
+        last = line.k[-1]
+        if line.kind == _PUSH:
+            items = holder.get(last) or [] if isinstance(holder, dict) else holder[last]
+            kept = len(items) if line.i is None else line.i
+            if line.k == ["requests"]:
+                self.undone += items[kept:]
+            items[kept:] = line.v or []
+            holder[last] = items
+        elif line.kind in (_SET, _DELETE):
+            if line.k[0] == "requests" and len(line.k) == 2:
+                self.undone.append(holder[last])
+            holder[last] = line.v
+        else:
+            return [Unreadable(position, "a record has an unknown type")]
+        return []
+
+
+def read_chat(path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
+    """The log is replayed from its start, but only the requests that changed are yielded."""
+    replay, size = Replay(path), os.path.getsize(path)
+    yield Cursor(0)  # Damage is counted afresh.
+    if path.endswith(".jsonl"):
+        yield from (r for r in read_lines(path, None, lambda *_: replay) if type(r) is Unreadable)
+    else:
+        with open(path, "rb") as file:
+            data = file.read()
+        try:
+            replay.chat = loads(data) if data.strip() else None
+        except WRONG_SHAPE:
+            yield Unreadable(0, "the file is cut, or has an unexpected shape")
+    seen: set[int] = set(msgspec.msgpack.decode(cursor.state)) if cursor else set()
+    is_chat = isinstance(replay.chat, dict) and isinstance(replay.chat.get("requests"), list)
+    if is_chat:
+        yield from _records(replay, seen)
+    yield Cursor(size, state=msgspec.msgpack.encode(sorted(seen)), understood=is_chat)
+
+
+def _records(replay: Replay, seen: set[int]) -> Iterator[Record]:
+    chat = replay.chat
+    requests = [*replay.undone, *chat["requests"]]
+    if not requests:
+        return
+    texts = {name: value for name, value in chat.items() if isinstance(value, str)}
+    project = workspace_folder(os.path.dirname(os.path.dirname(replay.path)))
+    opened = recorded(chat.get("creationDate"))
+    at = Scribe(texts.get("sessionId") or replay.name, project, opened or 0)
+    title = texts.get("customTitle") or texts.get("computedTitle")
+    yield Session(at.session, project, title=title, opened=opened)
+    for number, written in enumerate(requests):
+        try:
+            data, is_last = msgspec.json.encode(written), number == len(requests) - 1
+            if written is not None and (now := mark(data, is_last)) not in seen:
+                at.position = number << 20
+                yield from records_of(at, loads(data, Request), is_last)
+                seen.add(now)
+        except WRONG_SHAPE:
+            yield Unreadable(0, "a request has an unexpected shape")

@@ -1,0 +1,99 @@
+"""A tool call of a VS Code chat, from its two records: as it was shown, and as the model asked."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from backlore.model import Event
+from backlore.sources.calls import Scribe
+from backlore.sources.content import fields_text, json_object, text_of
+
+Shown = dict[str, Any]
+
+
+class Asked(Struct):
+    id: str = ""
+    name: str = ""
+    arguments: Any = None
+
+
+def pair(shown: list[Shown], asked: list[Asked]) -> dict[int, Asked]:
+    """By place in `shown`. Older versions give the two different ids, but keep their order."""
+    by_id = {call.id.partition("__vscode")[0]: call for call in asked}
+    ids = [str(part.get("toolCallId")).partition("__vscode")[0] for part in shown]
+    if pairs := {place: by_id[id] for place, id in enumerate(ids) if id in by_id}:
+        return pairs
+    if len(shown) == len(asked):
+        return dict(enumerate(asked))
+    left = list(asked)
+    for place, part in enumerate(shown):
+        command = _command(part)
+        for call in left:
+            if command and _get(_arguments(call), "command") == command:
+                pairs[place] = left.pop(left.index(call))
+                break
+    return pairs
+
+
+def call_events(
+    at: Scribe, key: str, shown: Shown, asked: Asked | None, results: dict[str, Any]
+) -> Iterator[Event]:
+    special, details = shown.get("toolSpecificData"), shown.get("resultDetails")
+    if asked:
+        event, call = at.calls(key, asked.name, _arguments(asked))
+    else:
+        message = shown.get("invocationMessage")
+        given = {"command": _command(shown)} if _command(shown) else _get(special, "rawInput")
+        given = given or _get(details, "input") or _get(message, "value") or message
+        event, call = at.calls(f"{key}:shown", str(shown.get("toolId") or ""), given)
+    stand_ins = (f"{key}:shown", f"{key}:shown:result") if asked and shown else ()
+    event.replaces, event.has_twin = stand_ins, True
+    yield event
+
+    sent = _rendered(_get(results.get(asked.id), "content")) if asked else ""
+    output = _get(special, "terminalCommandOutput")
+    blocks = _get(details, "output")
+    served = [b.get("value") for b in blocks if b.get("isText")] if isinstance(blocks, list) else []
+    kept = text_of(_get(output, "text") or _get(special, "result") or served)
+    is_cut = bool(_get(output, "truncated")) if len(kept) > len(sent) else "TRUNCATED" in sent
+    failed = _get(details, "isError") or _get(_get(special, "terminalCommandState"), "exitCode")
+    if sent or kept or failed:
+        text = max(sent, kept, key=len)
+        result = at.answers(f"{event.key}:result", call, text, bool(failed), is_cut)
+        result.has_twin = True
+        yield result
+
+
+def _get(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, dict) else None
+
+
+def _command(shown: Shown) -> Any:
+    special = shown.get("toolSpecificData")
+    line = _get(special, "commandLine")
+    return _get(line, "userEdited") or _get(line, "original") or _get(special, "command")
+
+
+def _arguments(asked: Asked) -> Any:
+    given = asked.arguments
+    return json_object(given) or given if isinstance(given, str) else given
+
+
+def _rendered(content: Any) -> str:
+    """A result is text, or a tree of prompt elements whose leaves are."""
+    text: list[str] = []
+    stack = [content]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, list):
+            stack += reversed(node)
+        elif isinstance(node, str):
+            stack.append({"text": node, "lineBreakBefore": True})
+        elif isinstance(node, dict) and "text" in node:
+            if node.get("lineBreakBefore") and text and not text[-1].endswith("\n"):
+                text.append("\n")
+            text.append(fields_text(node["text"]))
+        elif isinstance(node, dict):
+            stack.append(node.get("children") or node.get("node") or node.get("value"))
+    return "".join(text)

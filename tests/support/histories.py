@@ -1,0 +1,282 @@
+"""A small history in each source's own format. Each has one prompt, call, result and answer."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import apsw
+
+MS = 1_789_377_400_000
+PROJECT = "/home/dev/shop"
+PROMPT, COMMAND, OUTPUT, ANSWER = "mend the café", "make gizmo", "3 sprockets", "It is mended."
+CURSOR_USER, CODE_USER = ".config/Cursor/User", ".config/Code/User"
+OPENCODE = ".local/share/opencode"
+
+
+def at(seconds):
+    return f"2026-09-14T09:17:{seconds:02}.000Z"
+
+
+def uuid(number):
+    return f"00000000-0000-4000-8000-{number:012}"
+
+
+def lines(records):
+    return b"".join(
+        r if isinstance(r, bytes) else json.dumps(r, ensure_ascii=False).encode() + b"\n"
+        for r in records
+    )
+
+
+def append(path, *records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "ab") as file:
+        file.write(lines(records))
+    return path
+
+
+class Row(NamedTuple):
+    table: str
+    values: list
+
+
+SCHEMA = """PRAGMA journal_mode = wal; PRAGMA synchronous = off;
+    CREATE TABLE IF NOT EXISTS session (id PRIMARY KEY, parent_id, directory, title, time_created, time_updated);
+    CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created, time_updated, data);
+    CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, session_id, time_updated, data);
+    CREATE TABLE IF NOT EXISTS cursorDiskKV (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB);
+    CREATE TABLE IF NOT EXISTS ItemTable (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB);
+    CREATE TABLE IF NOT EXISTS history (id PRIMARY KEY, timestamp, duration, exit, command, cwd, deleted_at);
+"""  # noqa: E501
+
+
+def connect(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    connection = apsw.Connection(str(path))
+    connection.execute(SCHEMA).fetchall()
+    return connection
+
+
+def insert(connection, *rows):
+    for table, values in rows:
+        plain = [json.dumps(v) if isinstance(v, dict | list) else v for v in values]
+        connection.execute(f"REPLACE INTO {table} VALUES ({','.join('?' * len(plain))})", plain)
+
+
+def add(path, *records):
+    """Append lines to a file, or rows to a database."""
+    if not (records and isinstance(records[0], Row)):
+        return append(path, *records)
+    with closing(connect(path)) as connection:
+        insert(connection, *records)
+    return path
+
+
+def claude():
+    def line(number, type, *content):
+        about = {"uuid": uuid(number), "sessionId": uuid(0), "timestamp": at(number)}
+        return about | {"type": type, "cwd": PROJECT, "message": {"content": content}}
+
+    return f".claude/projects/shop/{uuid(0)}.jsonl", [
+        line(1, "user", {"type": "text", "text": PROMPT}),
+        line(
+            2,
+            "assistant",
+            {"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": COMMAND}},
+        ),
+        line(3, "user", {"type": "tool_result", "tool_use_id": "t", "content": OUTPUT}),
+        line(4, "assistant", {"type": "text", "text": ANSWER}),
+    ]
+
+
+def codex():
+    def item(number, type, **payload):
+        return {
+            "timestamp": at(number),
+            "type": "response_item",
+            "payload": {"type": type, **payload},
+        }
+
+    return f".codex/sessions/rollout-2026-09-14T09-17-00-{uuid(0)}.jsonl", [
+        {"timestamp": at(0), "type": "session_meta", "payload": {"id": uuid(0), "cwd": PROJECT}},
+        item(1, "message", role="user", content=[{"type": "input_text", "text": PROMPT}]),
+        item(
+            2,
+            "function_call",
+            name="exec_command",
+            call_id="t",
+            arguments=json.dumps({"cmd": COMMAND}),
+        ),
+        item(3, "function_call_output", call_id="t", output=OUTPUT),
+        item(4, "message", role="assistant", content=[{"type": "output_text", "text": ANSWER}]),
+    ]
+
+
+def gemini_says(number, type, content, **more):
+    return {"id": uuid(number), "timestamp": at(number), "type": type, "content": content, **more}
+
+
+def gemini_call(output, id="t", name="run_shell_command", args=None, **more):
+    result = [{"functionResponse": {"id": id, "name": name, "response": {"output": output}}}]
+    return {"id": id, "name": name, "args": args or {"command": COMMAND}, "result": result, **more}
+
+
+def gemini():
+    tokens, done = {"input": 100, "output": 7, "cached": 60, "thoughts": 3}, gemini_call(OUTPUT)
+    bare = gemini_says(2, "gemini", "", model="g", tokens=tokens)
+    return ".gemini/tmp/shop/chats/session-1.jsonl", [
+        {"sessionId": uuid(0), "projectHash": "h", "startTime": at(0)},
+        gemini_says(1, "user", [{"text": PROMPT}]),
+        bare,
+        bare | {"toolCalls": [done | {"result": None, "status": "scheduled"}]},
+        bare | {"toolCalls": [done]},
+        gemini_says(3, "user", done["result"]),
+        gemini_says(4, "gemini", ANSWER, model="g"),
+    ]
+
+
+def pi_says(number, role, content=None, **more):
+    message = {"role": role, "content": content, **more}
+    return {"type": "message", "id": f"{number:08}", "timestamp": at(number), "message": message}
+
+
+def pi():
+    call = {"type": "toolCall", "id": "t", "name": "bash", "arguments": {"command": COMMAND}}
+    return f".pi/agent/sessions/shop/2026_{uuid(0)}.jsonl", [
+        {"type": "session", "version": 3, "id": uuid(0), "timestamp": at(0), "cwd": PROJECT},
+        pi_says(1, "user", PROMPT),
+        pi_says(
+            2, "assistant", [call], model="p", usage={"input": 40, "output": 10, "cacheRead": 60}
+        ),
+        pi_says(3, "toolResult", [{"type": "text", "text": OUTPUT}], toolCallId="t"),
+        pi_says(4, "assistant", [{"type": "text", "text": ANSWER}]),
+    ]
+
+
+def copilot_event(number, type, **data):
+    return {"type": type, "id": uuid(number), "timestamp": at(number), "data": data}
+
+
+def copilot():
+    call, event = {"toolCallId": "t", "arguments": {"command": COMMAND}}, copilot_event
+    usage = {"model": "c", "inputTokens": 100, "outputTokens": 10, "cacheReadTokens": 60}
+    return f".copilot/session-state/{uuid(0)}/events.jsonl", [
+        event(0, "session.start", sessionId=uuid(0), context={"cwd": PROJECT, "branch": "main"}),
+        event(1, "user.message", content=PROMPT, transformedContent=PROMPT),
+        event(2, "assistant.message", model="c", toolRequests=[call | {"name": "bash"}]),
+        event(3, "tool.execution_start", toolName="bash", **call),
+        event(4, "tool.execution_complete", toolCallId="t", result={"content": OUTPUT}),
+        event(5, "assistant.message", content=ANSWER),
+        event(6, "model.request", messages=[{"content": PROMPT}, {"content": ANSWER}]),
+        event(7, "session.usage_record", usage=usage),
+        event(8, "session.shutdown", modelMetrics={"c": {"usage": usage}}),
+    ]
+
+
+def opencode_tool(status="completed", **state):
+    state = {"status": status, "input": {"command": COMMAND}, **state}
+    return {"type": "tool", "tool": "bash", "callID": "t", "state": state}
+
+
+def opencode(id="ses_1", created=MS, project=PROJECT, start=MS):
+    tokens = {"input": 40, "output": 10, "cache": {"read": 60}}
+    asks, answers = {"role": "user"}, {"role": "assistant", "modelID": "o", "tokens": tokens}
+    return f"{OPENCODE}/opencode.db", [
+        Row("session", [id, None, project, "Mending", created, created]),
+        Row("message", [f"{id}m1", id, start + 1, 1, asks | {"time": {"created": start + 1}}]),
+        Row("part", [f"{id}p1", f"{id}m1", id, 1, {"type": "text", "text": PROMPT}]),
+        Row("message", [f"{id}m2", id, start + 2, 2, answers | {"time": {"created": start + 2}}]),
+        Row("part", [f"{id}p2", f"{id}m2", id, 2, opencode_tool("running")]),
+        Row("part", [f"{id}p2", f"{id}m2", id, 3, opencode_tool(output=OUTPUT)]),
+        Row("part", [f"{id}p3", f"{id}m2", id, 4, {"type": "text", "text": ANSWER[:5]}]),
+        Row("part", [f"{id}p3", f"{id}m2", id, 5, {"type": "text", "text": ANSWER}]),
+    ]
+
+
+def cursor_transcript():
+    def line(role, **block):
+        return {"role": role, "message": {"content": [block]}}
+
+    stamp = "<timestamp>Monday, Sep 14, 2026, 2:17 AM (UTC-7)</timestamp>"
+    return f".cursor/projects/home-dev-shop/agent-transcripts/{uuid(0)}/{uuid(0)}.jsonl", [
+        line("user", type="text", text=f"{stamp}\n<user_query>\n{PROMPT}\n</user_query>"),
+        line("assistant", type="tool_use", name="Shell", input={"command": COMMAND}),
+        line("assistant", type="text", text=f"{ANSWER}\n\n[REDACTED]"),
+        {"type": "turn_ended", "status": "success"},
+    ]
+
+
+def cursor_editor():
+    def bubble(number, type, **more):
+        value = {"type": type, "bubbleId": uuid(number), "createdAt": at(number), **more}
+        return Row("cursorDiskKV", [f"bubbleId:{uuid(0)}:{uuid(number)}", value])
+
+    tool = {"name": "run_terminal_cmd", "rawArgs": json.dumps({"command": COMMAND})}
+    chat = {"name": "Mending", "createdAt": MS, "workspaceIdentifier": {"uri": {"fsPath": PROJECT}}}
+    return f"{CURSOR_USER}/globalStorage/state.vscdb", [
+        Row("cursorDiskKV", [f"composerData:{uuid(0)}", chat]),
+        bubble(1, 1, text=PROMPT),
+        bubble(2, 2, toolFormerData=tool | {"status": "loading"}),
+        bubble(2, 2, toolFormerData=tool | {"result": json.dumps({"output": OUTPUT})}),
+        bubble(3, 2, text=ANSWER),
+    ]
+
+
+def vscode():
+    request = {
+        "requestId": uuid(1),
+        "timestamp": MS,
+        "message": {"text": PROMPT},
+        "modelId": "copilot/v",
+    }
+    terminal = {"commandLine": {"original": COMMAND}, "terminalCommandOutput": {"text": OUTPUT}}
+    shown = {"kind": "toolInvocationSerialized", "toolCallId": "x", "toolSpecificData": terminal}
+    asked = {"id": "t", "name": "run_in_terminal", "arguments": json.dumps({"command": COMMAND})}
+    results = {"t": {"content": [{"value": {"node": {"children": [{"text": OUTPUT}]}}}]}}
+    metadata = {"toolCallRounds": [{"toolCalls": [asked]}], "toolCallResults": results}
+    return f"{CODE_USER}/workspaceStorage/1/chatSessions/{uuid(0)}.jsonl", [
+        {"kind": 0, "v": {"sessionId": uuid(0), "creationDate": MS, "requests": []}},
+        {"kind": 2, "k": ["requests"], "v": [request]},
+        {"kind": 2, "k": ["requests", 0, "response"], "v": [shown, {"value": ANSWER[:5]}]},
+        {"kind": 2, "k": ["requests", 0, "response"], "i": 1, "v": [{"value": ANSWER}]},
+        {"kind": 1, "k": ["requests", 0, "result"], "v": {"metadata": metadata}},
+    ]
+
+
+def zsh():
+    return ".zsh_history", [b": 1789377400:0;make \\\n", b"gizmo\n", b": 1789377401:0;ls\n"]
+
+
+def bash():
+    return ".bash_history", [b"ls\n", b"ls\n", b"#1789377400\n", b"make gizmo\n"]
+
+
+def fish():
+    entries = [b"- cmd: make\\ngizmo \\\\n\n", b"  when: 1789377400\n", b"  paths:\n    - x\n"]
+    return ".local/share/fish/fish_history", entries
+
+
+def atuin():
+    return ".local/share/atuin/history.db", [
+        Row("history", ["a", MS * 10**6, 5, 2, COMMAND, PROJECT, None]),
+        Row("history", ["b", (MS + 1000) * 10**6, 5, 0, "ls", "/tmp", None]),
+    ]
+
+
+HISTORIES = {
+    "claude": [claude],
+    "codex": [codex],
+    "gemini": [gemini],
+    "opencode": [opencode],
+    "pi": [pi],
+    "copilot": [copilot],
+    "cursor": [cursor_transcript, cursor_editor],
+    "vscode": [vscode],
+    "shell": [zsh, bash, fish, atuin],
+}
+
+
+def write(home: Path, history, *more):
+    name, records = history
+    return add(home / name, *records, *more)
