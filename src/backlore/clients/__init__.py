@@ -1,0 +1,1 @@
+"""Connect agent clients to backlore, by editing their own config files."""

@@ -1,0 +1,99 @@
+"""The edits that connect a client, or disconnect it: the MCP server, the hook and the skill."""
+
+import os
+import re
+import shlex
+import zlib
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any
+
+from backlore.clients import launch
+from backlore.clients.catalog import Client, clients
+from backlore.clients.files import Edit, content_of, text_of
+from backlore.clients.settings import Settings
+from backlore.errors import Refusal
+
+NAME = "backlore"
+_HOOK = re.compile(r"(?:\w+=.* )?(?:.* -m |\S*[/\\])?backlore(?:\.exe)? hook(?: \|\| true)?")
+_HOOK_SECONDS = 10
+_EVENT = ("hooks", "SessionStart")
+_SEAL = "\n<!-- From `backlore setup`, which leaves this file alone once you edit it. {:08x} -->\n"
+
+
+def edits_for(client: Client, env: Mapping[str, str], remove: bool) -> tuple[list[Edit], list[str]]:
+    """Also gives notes for the user. It only reads, so a bad file stops all before any is made."""
+    edits = _server(client, env, remove)
+    if client.hooks_file:
+        edits += _hook(Settings(client.hooks_file), launch.hook_line(env), remove)
+    path = os.path.join(client.skills, NAME, "SKILL.md")
+    before = content_of(path)
+    written = text_of(path, before)
+    if before is not None and written != _sealed(written.rpartition(_SEAL[:10])[0]):
+        return edits, [f"{path} has edits of yours, so it is left as it is."]
+    skill = _sealed(files(__package__).joinpath("skill.md").read_text("utf-8"))
+    if not remove and written != skill:
+        edits.append(Edit(path, "skill", None, before, skill))
+    elif remove and before is not None and not _is_shared(client, env):
+        edits.append(Edit(path, "skill", None, before, None, owns_folder=True))
+    return edits, []
+
+
+def _sealed(skill: str) -> str:
+    return skill + _SEAL.format(zlib.crc32(skill.encode(errors="replace")))
+
+
+def _is_shared(client: Client, env: Mapping[str, str]) -> bool:
+    """Whether another client that is connected reads the same skill."""
+    others = [c for c in clients(env).values() if c.skills == client.skills and c != client]
+    try:
+        return any(NAME in Settings(c.servers_file).get([c.servers_key]) for c in others)
+    except Refusal:
+        return True
+
+
+def _server(client: Client, env: Mapping[str, str], remove: bool) -> list[Edit]:
+    settings, keys = Settings(client.servers_file), [client.servers_key, NAME]
+    if remove:
+        if NAME in settings.get(keys[:1]):
+            settings.drop(keys)
+        return settings.edit("MCP server", None)
+    # What the user added to the entry stays: other keys, variables, and flags such as --read-only.
+    old = settings.get(keys)
+    words = old.get("args" if client.has_args else "command")
+    flags = words[words.index("mcp") + 1 :] if isinstance(words, list) and "mcp" in words else []
+    command = [*launch.command("mcp"), *map(str, flags)]
+    entry: dict[str, Any] = {name: old.get(name, value) for name, value in client.fixed.items()}
+    entry |= (
+        {"command": command[0], "args": command[1:]} if client.has_args else {"command": command}
+    )
+    if variables := launch.environment(env):
+        entry[client.env_key] = settings.get([*keys, client.env_key]) | variables
+    if not old:
+        settings.put(keys, entry)
+    for name, value in entry.items():
+        if old and old.get(name) != value:
+            settings.put([*keys, name], value)
+    shown = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    return settings.edit("MCP server", " ".join([*shown, shlex.join(command)]))
+
+
+def _hook(settings: Settings, line: str, remove: bool) -> list[Edit]:
+    groups = settings.get(_EVENT, list)
+    ours = [
+        (number, place, len(group["hooks"]))
+        for number, group in enumerate(groups)
+        if isinstance(group, dict) and isinstance(group.get("hooks"), list)
+        for place, hook in enumerate(group["hooks"])
+        if isinstance(hook, dict) and _HOOK.fullmatch(str(hook.get("command")))
+    ]
+    if remove:
+        for number, place, size in reversed(ours):
+            settings.drop([*_EVENT, number] if size == 1 else [*_EVENT, number, "hooks", place])
+    elif ours:
+        settings.put([*_EVENT, ours[0][0], "hooks", ours[0][1], "command"], line)
+    else:
+        # At the end: Codex remembers which hooks are trusted by their place.
+        hook = {"type": "command", "command": line, "timeout": _HOOK_SECONDS}
+        settings.put([*_EVENT, len(groups)], {"hooks": [hook]})
+    return settings.edit("SessionStart hook", None if remove else line)
