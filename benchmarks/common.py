@@ -1,0 +1,90 @@
+"""Run backlore on a home folder that is not yours, with a scratch archive."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+BACKLORE = str(Path(sys.executable).with_name("backlore"))
+
+
+def environment(home: Path, data: Path) -> dict[str, str]:
+    return {
+        "PATH": os.environ["PATH"],
+        "HOME": str(home),
+        "BACKLORE_HOME": str(data),
+        "LANG": "C.UTF-8",
+    }
+
+
+def needles(home: Path) -> list[dict[str, str]]:
+    """The words that the corpus generator planted, if it made this home."""
+    path = home / "needles.json"
+    return list(json.loads(path.read_text())) if path.exists() else []
+
+
+def size_of(*folders: Path) -> int:
+    return sum(
+        path.stat().st_size for each in folders for path in each.rglob("*") if path.is_file()
+    )
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def spread(times: Sequence[float]) -> str:
+    """In milliseconds."""
+    middle, high = statistics.median(times) * 1000, p95(times) * 1000
+    return f"median {middle:.0f}, p95 {high:.0f} ms (n={len(times)})"
+
+
+def p95(times: Sequence[float]) -> float:
+    return sorted(times)[min(len(times) - 1, int(len(times) * 0.95))]
+
+
+def watched(command: Sequence[str], env: dict[str, str]) -> tuple[float, float]:
+    """Seconds, and the peak megabytes of the process and its children together. Linux only."""
+    began, peak = time.perf_counter(), 0.0
+    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, _megabytes(process.pid))
+            time.sleep(0.05)
+    assert process.returncode == 0, command
+    return time.perf_counter() - began, peak
+
+
+def _megabytes(pid: int) -> float:
+    try:
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        lists = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")]
+    except OSError:
+        return 0
+    children = " ".join(lists).split()
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6 + sum(_megabytes(int(c)) for c in children)
+
+
+@contextmanager
+def serving(env: dict[str, str]) -> Iterator[tuple[httpx.Client, int]]:
+    """A client for a daemon, and the daemon's process id."""
+    command = [BACKLORE, "serve", "--port", "0", "--json"]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as daemon:
+        try:
+            address: dict[str, Any] = json.loads(daemon.stdout.readline())
+            headers = {"authorization": f"Bearer {address['token']}"}
+            client = httpx.Client(
+                base_url=address["url"], headers=headers, timeout=600, trust_env=False
+            )
+            yield client, daemon.pid
+        finally:
+            daemon.terminate()

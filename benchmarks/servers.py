@@ -1,0 +1,120 @@
+"""The daemon: searches during a first build, warm calls, freshness and idle cost.
+
+python benchmarks/servers.py HOME
+
+HOME is a corpus. One small transcript is added to it for a moment.
+"""
+
+import json
+import os
+import random
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+
+import httpx
+from common import environment, needles, seconds, serving, spread
+
+QUERY = "return [overview()['totals'], search('error')['total'], len(failures())]"
+
+
+def during_a_build(client: httpx.Client, words: list[str]) -> None:
+    def search_until_built(seed: int) -> list[int]:
+        chance, statuses = random.Random(seed), []
+        while True:
+            reply = client.get("/api/search", params={"query": chance.choice(words)})
+            statuses.append(reply.status_code)
+            if reply.is_success and not reply.json()["degraded"]:
+                return statuses
+            time.sleep(1)
+
+    with ThreadPoolExecutor(8) as pool:
+        statuses = [status for each in pool.map(search_until_built, range(8)) for status in each]
+    errors = sum(status != 200 for status in statuses)
+    print(f"Eight clients during a build: {len(statuses)} searches, {errors} errors")
+
+
+def warm(client: httpx.Client, words: list[str]) -> None:
+    def by_mcp(word: str) -> None:
+        call = {"name": "search", "arguments": {"query": word}}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        reply = client.post(
+            "/mcp", json=message, headers={"accept": "application/json, text/event-stream"}
+        )
+        assert not reply.json()["result"]["isError"]
+
+    def by_http(word: str) -> None:
+        client.get("/api/search", params={"query": word}).raise_for_status()
+
+    for name, search in (("HTTP", by_http), ("MCP", by_mcp)):
+        print(f"{name} search: {spread([seconds(lambda w=w, s=search: s(w)) for w in words])}")
+    runs = [
+        seconds(lambda: client.post("/api/query", json={"code": QUERY}).raise_for_status())
+        for _ in range(10)
+    ]
+    print(f"query with overview, search and failures: {spread(runs)}")
+
+
+def freshness(client: httpx.Client, home: Path) -> None:
+    path, waits = next((home / ".claude" / "projects").iterdir()) / "benchmark.jsonl", []
+    try:
+        for number in range(10):
+            message = {"role": "user", "content": f"freshword{number}"}
+            stamp = datetime.now(UTC).isoformat()
+            with open(path, "a") as file:
+                print(
+                    json.dumps({"type": "user", "timestamp": stamp, "message": message}), file=file
+                )
+            began = time.perf_counter()
+            while not client.get("/api/search", params={"query": message["content"]}).json()[
+                "total"
+            ]:
+                time.sleep(0.02)
+            waits.append(time.perf_counter() - began)
+            time.sleep(0.3)
+    finally:
+        path.unlink()
+    print(f"From a write until it is found: {spread(waits)}")
+
+
+def idle(pid: int, duration: float = 30) -> None:
+    def used() -> float:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    time.sleep(2)
+    before = used()
+    time.sleep(duration)
+    print(f"Idle: {(used() - before) / duration:.2%} of a core over {duration:.0f} s")
+
+
+def main(home: Path) -> None:
+    words = [each["needle"] for each in random.Random(1).sample(needles(home), 30)]
+    words += [
+        "error",
+        "return",
+        "import",
+        "test",
+        "self",
+        "function",
+        "timeout",
+        "config",
+        "file",
+        "def",
+    ] * 3
+    with (
+        tempfile.TemporaryDirectory() as data,
+        serving(environment(home, Path(data))) as (client, pid),
+    ):
+        during_a_build(client, words)
+        client.post("/api/build").raise_for_status()
+        warm(client, words)
+        freshness(client, home)
+        idle(pid)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve()) if len(sys.argv) == 2 else sys.exit(__doc__)
