@@ -1,0 +1,71 @@
+"""Whatever is declared is documented, has an example that parses, and can be shown as text."""
+
+import re
+import shlex
+from typing import get_args
+
+import msgspec
+import pytest
+
+from backlore.operations.registry import choices_of
+from backlore.surfaces.cli import arguments, commands, pages
+from support import generated
+
+COMMANDS = commands.everything()
+INTRODUCTION = """# Reference
+
+This page is generated from the operation registry. A field has one name on every surface:
+`max_chars` is the flag `--max-chars`. Every command takes `--json`. [agents.md](agents.md) says how
+to reach operations by MCP, HTTP and Python.
+"""
+
+
+def replies_of(operation):
+    shapes = get_args(operation.reply) or [operation.reply]
+    return [shape for shape in shapes if shape not in (None, type(None))]
+
+
+def section(operation):
+    surfaces = {"agent": "MCP, HTTP, Python, CLI", "script": "Python, CLI", "person": "CLI"}
+    offered = next(text for caller, text in surfaces.items() if caller in operation.callers)
+    name = f"`{operation.name}`: " * ("script" in operation.callers)
+    yield f"\n## {operation.command}\n\n{operation.prose}\n\n{name}{offered}.\n"
+    yield f"```sh\nbacklore {operation.example}\n```"
+    if operation.fields():
+        yield "\n| Field | Default | Meaning |\n| --- | --- | --- |"
+    for field in operation.fields():
+        is_required = field.default is msgspec.NODEFAULT
+        default = "required" if is_required else f"`{msgspec.json.encode(field.default).decode()}`"
+        choices = [f"`{choice}`" for choice in choices_of(field.type)]
+        more = "" if all(c in field.description for c in choices) else f" {', '.join(choices)}."
+        position = " (positional)" * (field.name in operation.positional)
+        meaning = f"{field.description}{more}".replace("|", "\\|")
+        yield f"| `{field.name}`{position} | {default.replace('`null`', '')} | {meaning} |"
+    for reply in replies_of(operation):
+        yield f"\nReply: {', '.join(f'`{name}`' for name in reply.__struct_fields__)}."
+
+
+def test_the_reference_page_is_current():
+    lines = [line for operation in COMMANDS for line in section(operation)]
+    generated.check("docs/reference.md", INTRODUCTION + "\n".join(lines) + "\n")
+
+
+@pytest.mark.parametrize("operation", COMMANDS, ids=lambda each: each.name)
+def test_a_command_has_help_an_example_and_a_page(home, operation):
+    shown = home.cli(*operation.command.split(), "--help")
+    assert shown.code == 0 and f"backlore {operation.example}" in shown.out
+    found, words = commands.find(shlex.split(re.split(r" [<>|]", operation.example)[0]))
+    assert found is operation
+    if not any(field.extra.get("from_file") for field in operation.fields()):
+        operation.checked(arguments.parse(operation, words))
+    assert all(callable(pages.renderer(reply)) for reply in replies_of(operation))
+
+
+def test_links_between_the_docs_lead_somewhere():
+    for page in [*generated.ROOT.glob("*.md"), *generated.ROOT.glob("docs/*.md")]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text()) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+            assert anchor in anchors, f"{page.name}: {target}#{anchor}"
