@@ -21,6 +21,7 @@ from backlore.operations.filters import (
     paging_hint,
 )
 from backlore.operations.reading import History, Reading, resumer
+from backlore.operations.recall import Recalled, recall
 from backlore.operations.registry import operation
 from backlore.search import find
 from backlore.search.hits import Hit, hit_of
@@ -64,6 +65,7 @@ class Hits(History, kw_only=True):
     hint: str | None
     hits: list[Hit]
     related: list[Hit]
+    memories: list[Recalled]
     searched: Searched
 
 
@@ -106,6 +108,9 @@ def search(context: Context, request: Search) -> Hits:
             hint=None,
             hits=[hit_of(reader, match, resumer) for match in result.page],
             related=[hit_of(reader, match, resumer) for match in related],
+            memories=recall(reading, query, request.mode, chosen.project)
+            if query and not request.offset
+            else [],
             searched=Searched(
                 **asdict(reader.coverage(where)),
                 filters=request.given(),

@@ -10,6 +10,7 @@ from backlore.archive.views import Coverage, Tokens
 from backlore.model import KINDS
 from backlore.operations.context import Context
 from backlore.operations.reading import Problem, reading_of
+from backlore.operations.recall import waiting
 from backlore.operations.registry import SCRIPTS, operation
 from backlore.terminal import SOURCE, log, logs_folder
 from backlore.text.times import iso
@@ -38,6 +39,7 @@ class State(Coverage, kw_only=True):
     log_bytes: int
     indexed_at: str | None
     sources: list[SourceState]
+    pending_memories: int
     unreadable: int
     problems: list[Problem]
     hint: str | None
@@ -74,6 +76,7 @@ def status(context: Context, request: Status) -> State:
             archive_bytes=size,
             indexed_at=iso(written_at) if written_at else None,
             sources=sources,
+            pending_memories=waiting(folder),
             unreadable=reading.unreadable,
             problems=reading.problems(),
             hint=None if totals.event_count else reading.no_history(),

@@ -14,11 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from backlore.terminal import logs_folder
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from backlore.text.compression import zstd
 
 FRAME = 512 << 10
 RECORD = struct.Struct("<cqI")  # Its kind, its time, and the length of what follows.

@@ -9,11 +9,7 @@ from typing import BinaryIO
 import msgspec
 
 from backlore.terminal.log import FRAME, HEADER, OUTPUT, RECORD, RESIZE, SIZE, Header, frame_path
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from backlore.text.compression import zstd
 
 _LONGEST_RECORD = 64 << 10
 _FAST, _TIGHT = 3, 9  # Levels of compression.

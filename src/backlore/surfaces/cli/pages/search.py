@@ -3,11 +3,16 @@ from collections.abc import Iterator
 from backlore.operations.search import Hits
 from backlore.search.hits import Hit
 from backlore.surfaces.cli.pages import Page, parts
-from backlore.surfaces.cli.style import counted, joined, paint
+from backlore.surfaces.cli.style import age, counted, harmless, joined, paint
 from backlore.text.paths import last_part
 
 
 def hits(page: Page, reply: Hits) -> Iterator[str]:
+    for memory in reply.memories:
+        yield joined(
+            paint("green", "approved memory"), age(memory.approved_at), paint("dim", memory.id)
+        )
+        yield harmless(f"  {memory.summary}\n{memory.body}".rstrip()).replace("\n", "\n  ") + "\n"
     for hit in reply.hits:
         yield from _hit(page, hit)
     if reply.related:

@@ -9,6 +9,8 @@ def state(page: Page, reply: State) -> Iterator[str]:
     size = parts.megabytes(reply.archive_bytes + reply.log_bytes)
     yield joined(paint("bold", reply.home), size, f"last took in history {age(reply.indexed_at)}")
     yield parts.coverage(reply)
+    if count := reply.pending_memories:
+        yield f"Proposals that wait for you: {count:,}. See `backlore memories list`."
     for source in reply.sources:
         tokens = source.tokens
         sent = tokens.input + tokens.cache_read + tokens.cache_write
