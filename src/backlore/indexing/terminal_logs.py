@@ -107,8 +107,7 @@ class Follower:
         from backlore.indexing.parcels import parcel_of
 
         archive, log = self.archive, self.log
-        while log.damaged:
-            start = log.damaged.pop() * FRAME
+        for start in sorted(frame * FRAME for frame in log.damaged):
             text = f"[backlore: the log is damaged between bytes {start:,} and {start + FRAME:,}]"
             events.append(self._note(f"damaged:{start}", start, text))
         parcel = parcel_of(SOURCE, [self.facts(), *self._included(events)])

@@ -70,7 +70,7 @@ class Log:
         # In this order: once the recorder is gone, the header is final.
         self.is_live = _is_locked(self.path)
         self.header = _header(self.path)
-        self.damaged: list[int] = []  # Frames found wanting so far.
+        self.damaged: set[int] = set()  # Frames found wanting so far.
         self._last: bytes | None = None
 
     @property
@@ -99,10 +99,10 @@ class Log:
         size = (0, 0)
         for chunk in self.chunks(Place(start // FRAME, 0, start // FRAME * FRAME)):
             size = chunk.size if any(chunk.size) else size
-            if chunk.offset >= end:
-                return
-            if data := chunk.data[max(0, start - chunk.offset) : end - chunk.offset]:
+            if data := chunk.data[max(0, start - chunk.offset) : max(0, end - chunk.offset)]:
                 yield Chunk(chunk.time, max(start, chunk.offset), data, size)
+            if chunk.offset + len(chunk.data) >= end:
+                return
 
     def chunks(self, place: Place) -> Iterator[Chunk]:
         """From `place` on, moving it past each. Offsets jump where frames are gone."""
@@ -127,7 +127,7 @@ class Log:
                 if place.frame in (dropped := range(*_header(self.path).dropped)):
                     following = min(dropped.stop, self.header.last_frame)
                 else:
-                    self.damaged.append(place.frame)
+                    self.damaged.add(place.frame)
             place.frame, place.within, place.offset = following, 0, following * FRAME
 
     def _records(self, number: int) -> bytes:
