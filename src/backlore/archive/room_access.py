@@ -6,20 +6,19 @@ A refusal is a file, not a row, so that it takes effect while another process ho
 import os
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from backlore.archive.database import Archive
-from backlore.config import Config
+from backlore.config import Config, rooms
+from backlore.config.rooms import PROVIDERS, Room
 
-if TYPE_CHECKING:
-    from backlore.config.rooms import Room
+WITHDRAWN = "/withdrawn"  # Ends the name of a room's session for deleted and replaced texts.
 
 
 class Held(NamedTuple):
     """A room that the archive has."""
 
     session: int
-    withdrawn: int
     provider: str
     remote: str
     prefix: str
@@ -32,12 +31,12 @@ class Held(NamedTuple):
 
 
 def held_rooms(archive: Archive) -> list[Held]:
-    sql = """SELECT session, withdrawn, provider, remote, prefix, fetched, name
+    sql = """SELECT session, provider, remote, prefix, fetched, name
         FROM rooms CROSS JOIN sessions ON id = session ORDER BY name"""
     return [Held(*row) for row in archive.rows(sql)]
 
 
-def held_as(room: "Room", held: list[Held]) -> Held | None:
+def held_as(room: Room, held: list[Held]) -> Held | None:
     """A GroupMind import knows only its file's name, while the config may give the room's id."""
     alike = [each for each in held if each.provider == room.provider]
     same = [each for each in alike if each.remote == room.remote]
@@ -47,15 +46,18 @@ def held_as(room: "Room", held: list[Held]) -> Held | None:
 
 
 def hidden_sessions(archive: Archive, config: Config) -> set[int]:
+    """Rooms that may not be shown, and what is withdrawn from any room."""
+    sql = "SELECT id FROM sessions WHERE " + " OR ".join(
+        f"name GLOB '{provider}:*{WITHDRAWN}'" for provider in PROVIDERS
+    )
+    withdrawn = {id for (id,) in archive.rows(sql)}
     if not (held := held_rooms(archive)):
-        return set()
-    from backlore.config import rooms
-
+        return withdrawn
     shown = {each.session: not each.is_fetched for each in held}
     for room in rooms.of(config):
         if its := held_as(room, held):
             shown[its.session] = refusal(config.folder, room.provider, room.remote) is None
-    return {each.withdrawn for each in held} | {id for id in shown if not shown[id]}
+    return withdrawn | {id for id in shown if not shown[id]}
 
 
 def refusal(folder: str, provider: str, remote: str) -> str | None:
@@ -69,7 +71,7 @@ def refusal(folder: str, provider: str, remote: str) -> str | None:
         return "the record of its access cannot be read"
 
 
-def refuse(folder: str, room: "Room", cause: str) -> None:
+def refuse(folder: str, room: Room, cause: str) -> None:
     """An empty file refuses too, so neither a crash nor a full disk leaves the room open."""
     path = _path(folder, room.provider, room.remote)
     os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
@@ -80,7 +82,7 @@ def refuse(folder: str, room: "Room", cause: str) -> None:
         os.fsync(descriptor)
 
 
-def confirm(folder: str, room: "Room", asked_at: int) -> None:
+def confirm(folder: str, room: Room, asked_at: int) -> None:
     """A yes does not undo a no that came after it was asked for, at `asked_at` nanoseconds."""
     path = _path(folder, room.provider, room.remote)
     with suppress(FileNotFoundError):

@@ -8,22 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta, Struct
 
 from backlore.archive.selection import Selection
-from backlore.config import expand
 from backlore.errors import bad_request, choose_from
 from backlore.model import ACTIVITIES, MESSAGES, Kind
-from backlore.operations.context import Context
+from backlore.operations.context import SOURCES, Context
 from backlore.operations.reading import Reading, reading_of
 from backlore.search import matchers
-from backlore.sources import ADAPTERS
 from backlore.text import times
 from backlore.text.clean import clean
-from backlore.text.paths import is_absolute
 
 if TYPE_CHECKING:
     from backlore.rooms.scope import Scope
 
 LONGEST_QUERY = 10_000
-SOURCES = (*ADAPTERS, "terminal", "groupmind", "slack", "discord", "matrix")
 
 Order = Literal["recent", "oldest"]
 Offset = Annotated[int, Meta(ge=0, le=10**9, description="How many to skip, for paging.")]
@@ -131,11 +127,7 @@ class Filters(Kinds, kw_only=True):
 
     def _complete(self, chosen: Selection, reading: Reading) -> None:
         if self.project is not None:
-            is_full = is_absolute(self.project) or self.project.startswith("~")
-            if reading.context.is_remote and not is_full:
-                message = "Over HTTP, project must be a full path."
-                raise bad_request(message, "Give the folder from its root.")
-            chosen.project = expand(self.project, reading.env)
+            chosen.project = reading.context.path("project", self.project)
         if self.session is not None:
             chosen.session = reading.session(self.session)
         if self.exclude_session is not None:

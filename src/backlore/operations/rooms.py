@@ -71,7 +71,7 @@ def _synced(
         show=context.show,
     )
     try:
-        outcome = sync(archive, room.configured, context.env, wish)
+        outcome = sync(archive, config, room.configured, context.env, wish)
     except Refusal as refusal:
         if request.room is not None:
             raise

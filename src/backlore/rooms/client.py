@@ -67,7 +67,7 @@ class Client:
         self._url, self._classify, self._on_pause = url, classify, on_pause
         self._deadline = math.inf if deadline is None else deadline
         self.not_before = 0.0  # Seconds since 1970, as it must outlast this process.
-        # A proxy could read the token of a request that is not encrypted.
+        # Without TLS a proxy could read the token, and there are no certificates to load.
         is_secure = url.startswith("https:")
         self._http = httpx.Client(
             headers=headers, follow_redirects=False, trust_env=is_secure, verify=is_secure

@@ -9,11 +9,11 @@ from backlore.archive import writer
 from backlore.archive.database import Archive
 from backlore.archive.events import Events
 from backlore.archive.ids import uid_of
-from backlore.archive.room_access import Held
+from backlore.archive.room_access import WITHDRAWN, Held
 from backlore.archive.selection import listed
 from backlore.archive.sessions import Sessions
 from backlore.indexing.parcels import parcel_of
-from backlore.model import Event, Record
+from backlore.model import Event, Record, Session
 from backlore.rooms.pages import Message
 from backlore.text.clean import clean
 
@@ -33,6 +33,7 @@ class Messages:
 
     def __init__(self, archive: Archive, room: Held) -> None:
         self.archive, self.room = archive, room
+        self._uids: dict[str, int] = {}
 
     def store(self, messages: Iterable[Message], is_fetched: bool) -> int:
         """Gives the number that are new."""
@@ -48,10 +49,11 @@ class Messages:
         if is_fetched:
             # An absence that hid a message is undone by its return.
             back = [u for u, m in latest.items() if u in known and not m.is_edit]
-            self._move([u for u in back if known[u].session != self.room.session], shown=True)
+            if hidden := [uid for uid in back if known[uid].session != self.room.session]:
+                self._move(hidden, shown=True)
+                known = self._known(list(known))
             first = listed(uid for uid in back if not known[uid].is_fetched)
             self.archive.rows(f"UPDATE room_messages SET fetched = 1 WHERE uid IN {first}")
-            known = self._known(list(known))
         for uid in latest.keys() & known.keys():
             self._meet_again(uid, known[uid], latest[uid], is_fetched)
         return self._add([m for uid, m in latest.items() if uid not in known], is_fetched)
@@ -77,7 +79,9 @@ class Messages:
         return f"{self.room.prefix}/{id}"
 
     def _uid(self, id: str) -> int:
-        return uid_of(self.room.provider, self._key(id))
+        if id not in self._uids:
+            self._uids[id] = uid_of(self.room.provider, self._key(id))
+        return self._uids[id]
 
     def _known(self, uids: list[int]) -> dict[int, _Known]:
         rows = self.archive.rows(
@@ -88,11 +92,12 @@ class Messages:
         return {row[0]: _Known(*row[1:]) for row in rows}
 
     def _write(self, messages: list[Message], shown: bool, is_correction: bool = False) -> int:
-        session = self.room.name if shown else f"{self.room.name}/withdrawn"
+        session = self.room.name if shown else self._withdrawn().id
         events: list[Record] = [
             Event(session, self._key(m.id), "chat", m.time, m.ordinal or 0, m.text, author=m.author)
             for m in messages
         ]
+        events += [] if shown else [self._withdrawn()]
         return writer.store(self.archive, parcel_of(self.room.provider, events, is_correction))
 
     def _add(self, messages: list[Message], is_fetched: bool, version_of: int | None = None) -> int:
@@ -132,9 +137,15 @@ class Messages:
             self.archive.rows(sql, new.edited, new.sender, uid)
 
     def _move(self, uids: list[int], shown: bool) -> None:
-        ends = (self.room.session, self.room.withdrawn)
-        sql = f"UPDATE events SET session = ? WHERE uid IN {listed(uids)} AND +session = ?"
-        if uids and self.archive.rows(f"{sql} RETURNING 1", *(ends if shown else ends[::-1])):
+        room = self.room.session
+        test = f"uid IN {listed(uids)} AND +session {'<>' if shown else '='} {room:d}"
+        if uids and self.archive.value(f"SELECT 1 FROM events WHERE {test} LIMIT 1"):
             sessions = Sessions(self.archive)
-            sessions.changed(*ends)
+            withdrawn = sessions.learn(self.room.provider, self._withdrawn())
+            sql = f"UPDATE events SET session = ? WHERE {test}"
+            self.archive.rows(sql, room if shown else withdrawn)
+            sessions.changed(room, withdrawn)
             sessions.settle()
+
+    def _withdrawn(self) -> Session:
+        return Session(self.room.name + WITHDRAWN, parent=self.room.name)

@@ -18,6 +18,7 @@ from backlore.text.times import iso, recorded
 IMPORTED = "imported"  # The stream that holds the gaps which an imported file admits to.
 _MISSED_SYNCS = 3  # After so many intervals with none, a room is stale.
 _NAMED_GAPS = 3
+_OF_HOLES = ("withheld", "threads")  # Notices that end when nothing is missing.
 
 Access = Literal["ok", "refused", "unchecked", "imported"]
 
@@ -111,7 +112,7 @@ def _add_archived(archive: Archive, held: Held, view: Overview) -> None:
     if view.total:
         view.oldest, view.newest = iso(started), iso(ended)
     state = store.state_of(archive, held.session)
-    view.problem, view.notices = state.problem, list(state.notices.values())
+    view.problem = state.problem
     if state.synced_at:
         view.last_sync, view.access = iso(state.synced_at), "ok"
     walked = [store.stream_of(archive, held.session, name) for name in state.streams]
@@ -126,6 +127,8 @@ def _add_archived(archive: Archive, held: Held, view: Overview) -> None:
     ]
     view.open_gaps.sort(key=lambda gap: gap.before or "", reverse=True)
     view.gaps = len(view.open_gaps)
+    is_whole = view.reached_start and not view.gaps
+    view.notices = [n for key, n in state.notices.items() if not (is_whole and key in _OF_HOLES)]
 
 
 def _when(mark: Mark | None) -> str | None:

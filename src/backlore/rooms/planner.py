@@ -42,6 +42,9 @@ class Run(Struct, kw_only=True):
     done: list[Step] = []
     set_aside: set[Step] = set()  # Refused or withheld: left for another run.
 
+    def is_newest_end(self, step: Step) -> bool:
+        return step.purpose == "newest" and step.stream == self.timeline
+
 
 def plan(streams: Mapping[str, Stream], run: Run) -> Step | None:
     left = run.budget - len(run.done)
@@ -57,8 +60,21 @@ def plan(streams: Mapping[str, Stream], run: Run) -> Step | None:
     return chore or (None if run.done else _newest(streams, run.timeline))
 
 
-def advanced(stream: Stream, step: Step, page: Page, now: int) -> Stream | None:
-    """The stream once the page is stored. None if another process took this step first."""
+def changed_by(
+    streams: Mapping[str, Stream], step: Step, page: Page, now: int
+) -> dict[str, Stream]:
+    """The streams that a page touches, once it is stored. None of them if its step is outdated."""
+    stream = _advanced(streams.get(step.stream, Stream()), step, page, now)
+    if stream is None:
+        return {}
+    return {step.stream: stream} | {
+        name: _with_replies(streams.get(name, Stream()), whole, now)
+        for name, whole in page.threads.items()
+        if name != step.stream
+    }
+
+
+def _advanced(stream: Stream, step: Step, page: Page, now: int) -> Stream | None:
     new = tuple(span for span in (page.rest, page.stuck) if span and span not in stream.holes)
     if step.purpose == "newest":
         if stream.head != step.span.until:
@@ -76,7 +92,7 @@ def advanced(stream: Stream, step: Step, page: Page, now: int) -> Stream | None:
     return replace(stream, recheck=None, recheck_began=0, rechecked=began)
 
 
-def with_replies(thread: Stream, whole: Span, now: int) -> Stream:
+def _with_replies(thread: Stream, whole: Span, now: int) -> Stream:
     """Replies that a page only tells of are a gap in their thread."""
     assert whole.before is not None
     if thread.head and int(thread.head.at) >= int(whole.before.at):

@@ -35,7 +35,7 @@ def enter(
         from backlore.rooms.sync import Wish, sync
 
         wish = Wish(max_pages=PAGES if refresh else 0, deadline=deadline, show=show)
-        outcome = sync(archive, room.configured, env, wish)
+        outcome = sync(archive, config, room.configured, env, wish)
         if outcome.is_refused:
             raise refused(room.name, outcome.problem)
         room = overview.named(room.session, overview.listed_rooms(archive, config))

@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from backlore.archive.database import Archive
-from backlore.archive.room_access import Held, held_as, held_rooms
+from backlore.archive.room_access import WITHDRAWN, Held, held_as, held_rooms
 from backlore.config.rooms import Room
 from backlore.rooms.planner import Stream
 
@@ -46,20 +46,18 @@ def spare_name(name: str, remote: str) -> str:
 def create(archive: Archive, provider: str, remote: str, name: str) -> Held:
     from backlore.archive.sessions import Sessions  # Not at the top: searches read this module.
 
-    sessions = Sessions(archive)
-    session, withdrawn = (sessions.id_of(provider, n) for n in (name, f"{name}/withdrawn"))
-    archive.rows("UPDATE sessions SET parent = ? WHERE id = ?", session, withdrawn)
-    sql = "INSERT INTO rooms VALUES (?1, ?2, ?3, ?4, ?4, 0, '{}')"
-    archive.rows(sql, session, withdrawn, provider, remote)
-    held = Held(session, withdrawn, provider, remote, remote, False, f"{provider}:{name}")
+    session = Sessions(archive).id_of(provider, name)
+    archive.rows("INSERT INTO rooms VALUES (?1, ?2, ?3, ?3, 0, '{}')", session, provider, remote)
+    held = Held(session, provider, remote, remote, False, f"{provider}:{name}")
     _rename(archive, held, name)
     return held
 
 
 def _rename(archive: Archive, held: Held, name: str) -> None:
-    sql = "UPDATE sessions SET name = ?, title = ? WHERE id = ?"
-    archive.rows(sql, f"{held.provider}:{name}", f"#{name}", held.session)
-    archive.rows(sql, f"{held.provider}:{name}/withdrawn", None, held.withdrawn)
+    old, new = held.session_name, f"{held.provider}:{name}"
+    sql = "UPDATE sessions SET name = ?, title = ? WHERE name = ?"
+    archive.rows(sql, new, f"#{name}", old)
+    archive.rows(sql, new + WITHDRAWN, None, old + WITHDRAWN)
 
 
 def state_of(archive: Archive, session: int) -> State:

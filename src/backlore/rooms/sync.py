@@ -10,6 +10,7 @@ from backlore.archive import room_access
 from backlore.archive.database import STORAGE_FAULTS, Archive
 from backlore.archive.lock import PATIENCE, Busy
 from backlore.archive.room_access import Held
+from backlore.config import Config, retention
 from backlore.config.rooms import Room
 from backlore.rooms import planner, store
 from backlore.rooms.client import Client, OutOfTime, token_of
@@ -20,6 +21,8 @@ from backlore.rooms.planner import Run, Step, Stream
 from backlore.rooms.providers import BY_NAME
 
 RECHECK_PAGES = 10  # Each time that a recheck is due.
+# Pages that come quickly share a commit, as each commit adds a segment to the word indexes.
+PAGES_PER_COMMIT, _COMMIT_SECONDS = 20, 0.5
 _HURRIED_PATIENCE = 0.5
 _UNWRITABLE: tuple[type[Exception], ...] = (Busy, *STORAGE_FAULTS)
 _SHORTEST_TOKEN = 12  # A shorter one would be masked inside ordinary words.
@@ -42,9 +45,11 @@ class Outcome(Struct):
     problem: str | None = None
 
 
-def sync(archive: Archive, room: Room, env: Mapping[str, str], wish: Wish) -> Outcome:
+def sync(
+    archive: Archive, config: Config, room: Room, env: Mapping[str, str], wish: Wish
+) -> Outcome:
     """A fault of the service ends the run and is in the outcome; what was fetched is kept."""
-    job = _Sync(archive, room, token_of(room, env), wish)
+    job = _Sync(archive, config, room, token_of(room, env), wish)
     with closing(job.client):
         try:
             job.run()
@@ -72,9 +77,13 @@ def sync(archive: Archive, room: Room, env: Mapping[str, str], wish: Wish) -> Ou
 
 
 class _Sync:
-    def __init__(self, archive: Archive, room: Room, token: str, wish: Wish) -> None:
+    def __init__(
+        self, archive: Archive, config: Config, room: Room, token: str, wish: Wish
+    ) -> None:
         self.archive, self.room, self.token, self.wish = archive, room, token, wish
         self.outcome, self.now = Outcome(), time.time_ns() // 10**6
+        days = retention.of(config).days.get(room.provider)
+        self.kept_from = self.now - days * 86_400_000 if days else 0
         self.patience = PATIENCE if wish.deadline is None else _HURRIED_PATIENCE
         self.held = room_access.held_as(room, room_access.held_rooms(archive))
         self.state = store.state_of(archive, self.held.session) if self.held else store.State()
@@ -87,6 +96,8 @@ class _Sync:
         names = {} if wish.recheck else dict(self.saved_names)
         self.provider = kind(room.remote, self.client, self.state.facts, names)
         self.streams: dict[str, Stream] = {}
+        self.waiting: list[tuple[Step, Page]] = []
+        self.committed_at = time.monotonic()
 
     def run(self) -> None:
         folder, provider, asked_at = self.archive.folder, self.provider, time.time_ns()
@@ -100,23 +111,38 @@ class _Sync:
         provider.check()
         self.streams = store.streams_of(self.archive, self.held.session) if self.held else {}
         run = self._begin(was_refused)
-        while step := planner.plan(self.streams, run):
-            page = self._fetch(step, run)
-            run.done.append(step)
-            self.outcome.pages += 1
-            if page is None:
-                continue
-            if was_refused and step.stream == run.timeline:
-                room_access.confirm(folder, self.room, asked_at)
-                was_refused = False
-            self._store(step, page, run)
-            self._show_progress(page)
+        try:
+            while step := planner.plan(self.streams, run):
+                page = self._fetch(step, run)
+                if page and was_refused and step.stream == run.timeline:
+                    room_access.confirm(folder, self.room, asked_at)
+                    was_refused = False
+                self._take(step, page, run)
+        except Refused:
+            raise  # At once: hiding the room must not wait for the write lock.
+        except (Fault, KeyboardInterrupt):
+            self._commit(run)
+            raise
+        self._commit(run)
+
+    def _take(self, step: Step, page: Page | None, run: Run) -> None:
+        run.done.append(step)
+        self.outcome.pages += 1
+        if page is None:
+            return
+        self.streams |= planner.changed_by(self.streams, step, page, self.now)
+        self.waiting.append((step, page))
+        is_overdue = time.monotonic() - self.committed_at > _COMMIT_SECONDS
+        if is_overdue or step.purpose == "newest" or len(self.waiting) >= PAGES_PER_COMMIT:
+            self._commit(run)
+        self._show_progress(page)
 
     def finish(self) -> None:
         is_paused = self.client.not_before > max(time.time(), self.state.not_before)
-        if self.wish.max_pages or self.outcome.problem or is_paused:
+        if self.wish.max_pages or is_paused:
             with self.archive.writing(0.1 if self.wish.deadline else self.patience):
-                self._save(self._attached(), self.outcome.problem)
+                problem = None if self.outcome.is_refused else self.outcome.problem
+                self._save(self._attached(), problem)
 
     def _is_recheck_due(self) -> bool:
         every, last = self.wish.recheck_seconds, self.state.rechecked_at
@@ -154,50 +180,58 @@ class _Sync:
         if page.is_withheld and page.rest:
             run.set_aside.add(Step("hole", step.stream, page.rest))
         self.provider.notices |= page.notices
+        # Or each recheck would bring back what retention removed.
+        page.messages = [message for message in page.messages if message.time >= self.kept_from]
         if len(self.token) >= _SHORTEST_TOKEN:
             for message in page.messages:
                 message.text = message.text.replace(self.token, "[redacted: room_token]")
         return page
 
-    def _store(self, step: Step, page: Page, run: Run) -> None:
-        archive, state = self.archive, self.state
-        # A page and the holes that it leaves commit together. Were the page first, a crash between
-        # the two would leave a hole that no later run could see.
-        with archive.writing(self.patience):
-            held = self._attached()
-            current = store.stream_of(archive, held.session, step.stream)
-            stream = planner.advanced(current, step, page, self.now)
-            if stream is None:
-                self.streams = store.streams_of(archive, held.session)
-                self.outcome.is_current |= step[:2] == ("newest", run.timeline)
-                return
-            changed = {step.stream: stream}
-            for name, whole in page.threads.items():
-                thread = store.stream_of(archive, held.session, name)
-                self.streams[name] = grown = planner.with_replies(thread, whole, self.now)
-                if grown != thread:
-                    changed[name] = grown
-            for name, each in changed.items():
-                store.save_stream(archive, held.session, name, each)
-            messages = Messages(archive, held)
-            added = messages.store(page.messages, is_fetched=True)
-            messages.hide(page.deleted)
-            if page.covers:
-                messages.hide_absent(step.stream, page.covers, page.present)
+    def _commit(self, run: Run) -> None:
+        """Store the waiting pages, together with the holes that they leave.
 
-            is_newest = step[:2] == ("newest", run.timeline)
-            if is_newest:
-                state.synced_at = self.now
-            # A run that had no page to spare for the recheck leaves it due.
-            is_recheck = step.purpose == "recheck" or (step.purpose == "newest" and not is_newest)
-            if not state.rechecked_at or (run.is_recheck_due and (is_recheck or not run.rechecks)):
-                state.rechecked_at = self.now
-            state.is_healing_turn = is_newest
-            state.streams = list({run.timeline: 0} | dict.fromkeys(run.listings))
+        Were the pages first, a crash between the two would leave a hole that no run could see.
+        """
+        waiting, self.waiting = self.waiting, []
+        if not waiting:
+            return
+        with self.archive.writing(self.patience):
+            held = self._attached()
+            taken = [(step, page) for step, page in waiting if self._advance(held, step, page)]
+            messages = Messages(self.archive, held)
+            added = messages.store([m for _, page in taken for m in page.messages], is_fetched=True)
+            for step, page in taken:
+                messages.hide(page.deleted)
+                if page.covers:
+                    messages.hide_absent(step.stream, page.covers, page.present)
+                self._note(step, run)
             self._save(held, None)
-        self.streams |= changed
+            if len(taken) < len(waiting):
+                self.streams = store.streams_of(self.archive, held.session)
         self.outcome.added += added
-        self.outcome.is_current |= is_newest
+        self.outcome.is_current |= any(run.is_newest_end(step) for step, _ in waiting)
+        self.committed_at = time.monotonic()
+
+    def _advance(self, held: Held, step: Step, page: Page) -> bool:
+        """From the stored streams, not this run's: False if another process took the step first."""
+        names = (step.stream, *page.threads)
+        stored = {name: store.stream_of(self.archive, held.session, name) for name in names}
+        changed = planner.changed_by(stored, step, page, self.now)
+        for name, stream in changed.items():
+            if stream != stored[name]:
+                store.save_stream(self.archive, held.session, name, stream)
+        return bool(changed)
+
+    def _note(self, step: Step, run: Run) -> None:
+        state, is_newest = self.state, run.is_newest_end(step)
+        if is_newest:
+            state.synced_at = self.now
+        # A run that had no page to spare for the recheck leaves it due.
+        is_recheck = step.purpose != "hole" and not is_newest
+        if not state.rechecked_at or (run.is_recheck_due and (is_recheck or not run.rechecks)):
+            state.rechecked_at = self.now
+        state.is_healing_turn = is_newest
+        state.streams = list(dict.fromkeys([run.timeline, *run.listings]))
 
     def _attached(self) -> Held:
         """Looked up inside each transaction, as another process may rename or purge the room."""

@@ -120,6 +120,9 @@ class Slack(Provider):
             else:
                 page.covers = range(until, max(inside) + 1)
                 page.rest = Span(span.before, _mark(max(inside) + 1))
+        # Without a parent that is older still, the oldest replies may have expired instead.
+        if page.covers and not any(p.ts == thread and not p.is_deleted for p in reply.messages):
+            page.covers = range(min(inside, default=before), page.covers.stop)
         return page, reply.messages
 
     def _filled(self, method: str, **params: str | None) -> _Reply:

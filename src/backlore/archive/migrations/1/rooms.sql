@@ -1,7 +1,7 @@
 -- Team rooms. Their messages are events; no table here holds a message's text.
+-- Deleted messages and earlier texts are events of a hidden child session, NAME/withdrawn.
 CREATE TABLE rooms (
     session INTEGER PRIMARY KEY,
-    withdrawn INTEGER NOT NULL,  -- A hidden child session: deleted messages, and earlier texts.
     provider TEXT NOT NULL,
     remote TEXT NOT NULL,        -- What the provider calls it.
     prefix TEXT NOT NULL,        -- Begins its events' keys: the first `remote` that it had.
@@ -40,3 +40,14 @@ CREATE TABLE room_names (
     name TEXT NOT NULL,
     PRIMARY KEY (room, id)
 ) STRICT, WITHOUT ROWID;
+
+-- So whatever erases events and sessions need not know these tables.
+CREATE TRIGGER room_message_erased AFTER INSERT ON tombstones BEGIN
+    DELETE FROM room_messages WHERE uid = new.uid;
+END;
+CREATE TRIGGER room_erased AFTER DELETE ON sessions BEGIN
+    DELETE FROM rooms WHERE session = old.id;
+    DELETE FROM room_streams WHERE room = old.id;
+    DELETE FROM room_messages WHERE room = old.id;
+    DELETE FROM room_names WHERE room = old.id;
+END;

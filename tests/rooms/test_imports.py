@@ -1,0 +1,106 @@
+import json
+import zipfile
+
+import pytest
+
+from backlore.rooms.imports import bundle, slack_export
+
+
+def post(second, text, **fields):
+    return {"ts": f"{1772323200 + second}.000100", "user": "U0ADA", "text": text, **fields}
+
+
+EXPORT = {
+    "channels.json": [{"id": "C0DEV", "name": "general"}, {"id": "C0JP", "name": "開発"}],
+    "groups.json": [{"id": "G01", "name": "leads"}, {"id": "G02", "name": "mpdm-ada--bob-1"}],
+    "dms.json": [{"id": "D01"}],
+    "users.json": [{"id": "U0ADA", "name": "ada", "profile": {"real_name": "Ada Lovelace"}}],
+    "general/2026-03-01.json": [post(1, "note for <@U0ADA>")],
+    "開発/2026-03-01.json": [post(2, "note in Japanese")],
+    "leads/2026-03-01.json": [post(3, "note of the leads")],
+    "mpdm-ada--bob-1/2026-03-01.json": [post(4, "note between us")],
+    "D01/2026-03-01.json": [post(5, "note between us")],
+}
+
+
+def written(path, files, top=""):
+    texts = {top + n: v if isinstance(v, str) else json.dumps(v) for n, v in files.items()}
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as zipped:
+            for name, text in texts.items():
+                zipped.writestr(name, text)
+        return path
+    for name, text in texts.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_text(text)
+    return path
+
+
+@pytest.mark.parametrize(("name", "top"), [("export", ""), ("e.zip", ""), ("e.zip", "Acme/")])
+def test_a_slack_export_gives_its_channels_and_needs_no_config(home, tmp_path, name, top):
+    path = written(tmp_path / name, EXPORT, top)
+    assert [home.cli("import", path, "--json").json["added"] for _ in range(2)] == [3, 0]
+    assert home.snippets("note") == [
+        "note of the leads",
+        "note in Japanese",
+        "note for @Ada Lovelace",
+    ]
+    assert home.api.search("note", room="general", author="ada")["degraded"] is None
+    assert {room["access"] for room in home.api.rooms_list()["rooms"]} == {"imported"}
+    assert "only imported" in home.cli("rooms", "sync", "general").err
+
+
+def test_damage_in_an_export_costs_only_itself(home, tmp_path):
+    damage = {"general/2026-03-02.json": "[{", "general/2026-03-03.json": [{}, post(9, "kept")]}
+    reply = home.cli("import", written(tmp_path / "e.zip", EXPORT | damage), "--json").json
+    assert (reply["added"], len(reply["problems"])) == (4, 2)
+
+
+def test_an_unfinished_zip_is_refused(home, tmp_path):
+    path = written(tmp_path / "e.zip", EXPORT)
+    path.write_bytes(path.read_bytes()[:300])
+    ran = home.cli("import", path)
+    assert (ran.code, "unfinished zip" in ran.err) == (2, True)
+
+
+def test_the_unpacked_size_is_limited(home, tmp_path, monkeypatch):
+    path = written(tmp_path / "e.zip", EXPORT | {"general/2026-03-02.json": [post(9, "x" * 9999)]})
+    monkeypatch.setattr(slack_export, "LARGEST_EXPORT", 5000)
+    assert home.cli("import", path, "--json").json["error"]["code"] == "too_large"
+    monkeypatch.setattr(slack_export, "LARGEST_EXPORT", 50_000)
+    monkeypatch.setattr(bundle, "LARGEST_FILE", 5000)
+    reply = home.cli("import", path, "--json").json
+    assert (reply["added"], "larger than" in reply["problems"][0]["cause"]) == (3, True)
+
+
+def test_an_imported_message_that_is_fetched_counts_once(home, slack, sync, said, tmp_path):
+    home.configure("")
+    path = written(tmp_path / "e.zip", EXPORT)
+    home.cli("import", path)
+    home.configure(slack.config())
+    slack.say("note, as it is now")
+    slack.say("newer")
+    assert (sync()["added"], said()) == (1, ["note, as it is now", "newer"])
+    home.cli("import", path)
+    assert said() == ["note, as it is now", "newer"]
+    home.configure("")
+    assert "stays hidden" in home.cli("import", path, "--json").json["problems"][0]["cause"]
+    assert home.snippets("as it is now") == []
+
+
+def test_ide_agent_kit_s_folder_with_its_edits_and_gaps(home, groupmind, sync, said, tmp_path):
+    home.configure("")
+    first, _, last = groupmind.fill(3)
+    lines = [json.dumps(m) for m in (last, first | {"body": "draft"}, first)]
+    state = {"gaps": [{"before": last["created_at"], "until": first["created_at"]}]}
+    files = {"dev.jsonl": "\n".join(["{torn", *lines]), "dev.state.json": state}
+    reply = home.cli("import", written(tmp_path / "kit", files), "--json").json
+    assert (reply["added"], "line 1" in reply["problems"][0]["cause"]) == (2, True)
+    assert said() == ["filler 0", "filler 2"]
+    assert "1 open gap" in home.api.search("absent", room="dev")["hint"]
+    assert groupmind.requests == []
+
+    groupmind.room = "0b7e1c52-room-id"
+    home.configure(groupmind.config())
+    room = sync()
+    assert (room["added"], room["total"], room["gaps"]) == (1, 3, 0)
