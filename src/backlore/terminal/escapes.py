@@ -12,13 +12,12 @@ _PAYLOAD = r"[^\x00-\x08\x0a-\x1f\ufffd]"  # Binary output must not swallow the 
 ESCAPE = rf"\x1b(?:\[{_PARAMETERS}[@-~]?|[\]PX^_k]{_PAYLOAD}*\x07?|[ -/]{{0,8}}[0-~]?)"
 MARK = rf"\](?:133|633|7);{_PAYLOAD}{{0,{_LONGEST_MARK}}}+(?!{_PAYLOAD})"
 # zsh shows where output lacked its last line break, and relies on wrapping to make one.
-FRESH_LINE = r"\[7m[%#]\x1b\[27m"
-MOVE = r"\[(?:[0-9;]{0,12}[@A-KPXZ`abdefsu]|\?(?:1049|1047|47)[hl])|[78DEMc]"
+_ZSH_PARTIAL_LINE = re.compile(r"\x1b\[7m[%#]\x1b\[27m")
+FRESH_LINE = "\x1b[Y"  # What stands for that in the result.
+MOVE = r"\[(?:[0-9;]{0,12}[@A-KPXYZ`abdefsu]|\?(?:1049|1047|47)[hl])|[78DEMc]"
 
 # Every branch starts with ESC, which lets the engine skip plain text.
-_IGNORED = re.compile(
-    rf"\x1b(?:\[(?!7m)[0-9;]{{0,256}}m|(?!{MOVE}|{MARK}|{FRESH_LINE}){ESCAPE[4:]})"
-)
+_IGNORED = re.compile(rf"\x1b(?:\[[0-9;]{{0,256}}m|(?!{MOVE}|{MARK}){ESCAPE[4:]})")
 _UNFINISHED = re.compile(rf"\x1b(?:\[{_PARAMETERS}|[\]PX^_k]{_PAYLOAD}*|[ -/]{{0,8}})\Z")
 _UNFINISHED_FRESH_LINE = re.compile(r"\x1b\[7m(?:[%#](?:\x1b(?:\[(?:27?)?)?)?)?\Z")
 _TERMINATED_MARK = re.compile(rf"(\x1b{MARK})\x07?")
@@ -43,5 +42,5 @@ class Reducer(Struct, array_like=True):
                 text = text[: cut.start()]
             if "\x1b]" in text:
                 text = _TERMINATED_MARK.sub("\\1\x07", text)
-            text = _IGNORED.sub("", text)
+            text = _IGNORED.sub("", _ZSH_PARTIAL_LINE.sub(FRESH_LINE, text))
         return text.replace("\r\n", "\n")

@@ -23,7 +23,7 @@ class LogWriter:
         Unless `at_once`, a frame is written only when it is full.
         """
         self.path, self.header, self._at_once = path, header, at_once
-        self.written, self._time, self._size = 0, header.started, (0, 0)
+        self.written, self._time, self._size = 0, 0, (0, 0)
         self._kept = max(1, most_bytes // FRAME // 2) if most_bytes else 0  # Frames at each end.
         self._records: list[bytes] = []
         self._file: BinaryIO | None = None

@@ -15,7 +15,7 @@ _REACH = 100  # Lines that the cursor can go back up.
 _LONGEST_LINE = 256 << 10
 _SLICE = 64 << 10
 _FARTHEST = 1000  # Columns or rows that one move may cover.
-_CONTROL = re.compile(rf"(\x1b(?:{MOVE}|{FRESH_LINE})|[\x00-\x08\x0b-\x1f\x7f])")
+_CONTROL = re.compile(rf"(\x1b(?:{MOVE})|[\x00-\x08\x0b-\x1f\x7f])")
 _MARK = re.compile(r"\x1b\]([^\x07]*)\x07")
 
 
@@ -136,7 +136,7 @@ class Screen(Struct, array_like=True):
         elif control == "\x1bc" or control.startswith("\x1b[?"):
             self._clear()
             self.painted = {}
-        elif control.endswith("m"):
+        elif control == FRESH_LINE:
             self._fresh_line()
         elif len(control) > 1:
             first, _, second = control[2:-1].partition(";")

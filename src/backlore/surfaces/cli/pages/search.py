@@ -30,6 +30,8 @@ def hits(page: Page, reply: Hits) -> Iterator[str]:
 
 def _hit(page: Page, hit: Hit) -> Iterator[str]:
     project = paint("bold", last_part(hit.project)) if hit.project else None
+    if hit.kind == "chat":
+        project = paint("bold", "#" + hit.session.partition(":")[2])
     live = paint("green", "live" if hit.live else None)
     yield joined(
         paint("magenta", hit.source), project, parts.when(hit.time), live, *parts.what(hit)

@@ -1,0 +1,109 @@
+"""`import` of recordings."""
+
+import gzip
+import json
+import shlex
+import sys
+
+import pytest
+
+from backlore.terminal.log import Log
+from support import needs
+from support.terminals import Terminal, numbered
+
+SCRIPT = r"printf 'fir\033[1mst\n'; stty -echo; echo ready; read key; sleep 0.2; echo café; exit 3"
+V3 = {"version": 3, "term": {"cols": 90, "rows": 20}, "timestamp": 1_600_000_000, "title": "demo"}
+
+
+def imported(home, path, *flags):
+    ran = home.cli("import", path, *flags, "--json")
+    assert ran.code == 0, ran
+    return ran.json
+
+
+def times(home, session):
+    chunks = Log(str(home.data), session.partition(":")[2]).between(0, 10**6)
+    return {chunk.data.strip(): chunk.time for chunk in chunks}
+
+
+def record_with(command, folder):
+    with Terminal(command, cwd=folder, SHELL="/bin/sh") as terminal:
+        terminal.expect("ready")
+        terminal.type("swordfish\r")
+        terminal.wait()
+
+
+@pytest.mark.parametrize(
+    "flags", ["out", "-T out.timing out", "-m advanced -T out.tm -O out", "-T other -B out"]
+)
+def test_what_the_real_script_wrote(home, tmp_path, flags):
+    record_with([needs.program("script"), "-c", SCRIPT, *flags.split()], tmp_path)
+    timing = ("--timing", tmp_path / "other") if "other" in flags else ()
+    reply = imported(home, tmp_path / "out", *timing)
+    [session] = reply["sessions"]
+    assert reply["problems"] == []
+    assert home.texts(session) == [("command", SCRIPT), ("output", "first\nready\ncafé\n")]
+    assert home.api.read(session)["session"]["exit_code"] == 3
+    when = times(home, session).values()
+    assert (max(when) - min(when) >= 190) == ("-T" in flags)
+
+
+def test_what_the_real_asciinema_wrote(home, tmp_path):
+    asciinema = pytest.importorskip("asciinema") and [sys.executable, "-m", "asciinema"]
+    command = shlex.join(["sh", "-c", SCRIPT])
+    record_with([*asciinema, "rec", "--stdin", "-c", command, "a.cast"], tmp_path)
+    assert "swordfish" in (tmp_path / "a.cast").read_text()
+    [session] = imported(home, tmp_path / "a.cast")["sessions"]
+    assert home.texts(session)[-1] == ("output", "first\nready\ncafé\n")
+
+
+def test_version_3_adds_up_its_times_and_a_torn_end_is_named(home, tmp_path):
+    events = [[1, "o", "one\r\n"], [2, "i", "typed"], [0.5, "o", "two\r\n"], [0, "x", "4"]]
+    lines = [json.dumps(V3), "# a comment", *map(json.dumps, events), '[0.1, "o", "to']
+    (path := tmp_path / "a.cast").write_text("\n".join(lines))
+    reply = imported(home, path)
+    [session] = reply["sessions"]
+    assert "Line 7 is torn" in reply["problems"][0]["cause"]
+    assert times(home, session) == {b"one": 1_600_000_001_000, b"two": 1_600_000_003_500}
+    view = home.api.read(session)["session"]
+    assert (view["title"], view["exit_code"], view["live"]) == ("demo", 4, False)
+    assert home.api.prune()["sessions"] == []  # Recorded long ago, but only just imported.
+
+
+@pytest.mark.parametrize("version", [1, 9])
+def test_other_versions_give_what_is_readable(home, tmp_path, version):
+    old = json.dumps({"version": 1, "width": 80, "stdout": [[1, "text"]]}, indent=1)
+    new = json.dumps(V3 | {"version": 9}) + '\n[1, "o", "text"]'
+    (path := tmp_path / "a.json").write_text(old if version == 1 else new)
+    assert len(imported(home, path)["problems"]) == (version == 9)
+    assert home.snippets("text") == ["text"]
+
+
+def test_a_folder_twice_and_a_gzipped_copy_add_nothing(home, tmp_path):
+    (folder := tmp_path / "logs/deep").mkdir(parents=True)
+    (folder / "build.log").write_bytes(b"caf\xe9 \x1b[31mlinker error\n")
+    (folder / "wide.log").write_bytes("from powershell\r\n".encode("utf-16"))
+    (folder / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(100))
+    first = imported(home, folder.parent)
+    assert (first["added"], len(first["sessions"])) == (2, 2)
+    assert [problem["input"] for problem in first["problems"]] == [str(folder / "photo.png")]
+    (folder / "copy.gz").write_bytes(gzip.compress((folder / "build.log").read_bytes()))
+    assert imported(home, folder.parent) == first | {"added": 0}
+    assert len(home.snippets("linker error")) == len(home.snippets("powershell")) == 1
+
+
+def test_a_cut_gzip_and_a_cut_typescript_keep_their_start(home, tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(numbered(0, 5000))[:-2000])
+    (tmp_path / "b").write_bytes(b"Script started on Mon Jan  5 10:00:00 2026\nhalf done")
+    assert "cut short" in imported(home, tmp_path / "a.gz")["problems"][0]["cause"]
+    assert "no closing line" in imported(home, tmp_path / "b")["problems"][0]["cause"]
+    assert home.snippets("line 0000100") and home.snippets("half") == ["half done"]
+
+
+@pytest.mark.parametrize("content", [b"", bytes(range(256)) * 9, gzip.compress(bytes(99), mtime=0)])
+def test_a_file_that_is_no_recording_is_refused_with_the_formats(home, tmp_path, content):
+    (tmp_path / "thing").write_bytes(content)
+    ran = home.cli("import", tmp_path / "thing")
+    assert ran.code == 2
+    assert "asciicast v2 and v3" in ran.err
+    assert home.api.sessions()["total"] == 0
