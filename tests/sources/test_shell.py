@@ -31,6 +31,13 @@ def test_a_trimmed_history_loses_and_repeats_nothing(home):
     assert [text for _, text in home.texts("shell:zsh")] == ["make \ngizmo", "ls", "ls"]
 
 
+def test_a_last_line_with_no_end_is_found_once_before_and_after_it_is_finished(home):
+    path = h.append(home.path / ".bash_history", b"make giz")
+    assert home.snippets("make") == ["make giz"]
+    h.append(path, b"mo\n")
+    assert home.snippets("make") == ["make gizmo"]
+
+
 def test_searching_from_the_shell_does_not_find_the_search(home):
     h.append(home.path / ".bash_history", b"backlore search zorblatt\n")
     assert home.snippets("zorblatt") == []

@@ -20,6 +20,7 @@ class Client(Struct, kw_only=True):
     fixed: dict[str, Any] = {}  # More keys that its entry needs.
     has_args: bool = True  # Otherwise `command` is a list.
     env_key: str = "env"
+    env: dict[str, str] = {}  # BACKLORE_CLIENT, if it tells its servers no session.
     skills: str
     hooks_file: str | None = None
     advice: str | None = None
@@ -63,6 +64,7 @@ def clients(env: Mapping[str, str]) -> dict[str, Client]:
             program="gemini",
             folder=gemini,
             servers_file=join(gemini, "settings.json"),
+            env={"BACKLORE_CLIENT": "gemini"},
             skills=join(gemini, "skills"),
             advice="Gemini CLI starts MCP servers only in folders that you trust.",
         ),
@@ -75,6 +77,7 @@ def clients(env: Mapping[str, str]) -> dict[str, Client]:
             fixed={"type": "local"},
             has_args=False,
             env_key="environment",
+            env={"BACKLORE_CLIENT": "opencode"},
             skills=join(opencode, "skills"),
         ),
         "pi": Client(
@@ -83,6 +86,7 @@ def clients(env: Mapping[str, str]) -> dict[str, Client]:
             folder=pi,
             servers_file=join(pi, "mcp.json"),
             fixed={"exposure": "direct"},
+            env={"BACKLORE_CLIENT": "pi"},
             skills=join(pi, "skills"),
         ),
         "copilot": Client(

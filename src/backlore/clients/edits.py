@@ -67,7 +67,7 @@ def _server(client: Client, env: Mapping[str, str], remove: bool) -> list[Edit]:
     entry |= (
         {"command": command[0], "args": command[1:]} if client.has_args else {"command": command}
     )
-    if variables := launch.environment(env):
+    if variables := launch.environment(env) | client.env:
         entry[client.env_key] = settings.get([*keys, client.env_key]) | variables
     if not old:
         settings.put(keys, entry)

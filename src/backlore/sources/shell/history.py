@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from backlore.model import Cursor, Event, Kind, Record, Session
 from backlore.sources.commands import is_echo
@@ -14,7 +15,7 @@ from backlore.sources.jsonl import STRIDE, fingerprint
 from backlore.text.times import recorded
 
 _ZSH_HEAD = re.compile(rb": *(\d{1,11}):\d+;")
-_BASH_TIME = re.compile(rb"#(\d{9,11})")
+_BASH_TIME = re.compile(rb"#(\d{9,11})\s*")
 _FISH_TIME = re.compile(rb" +when: *(\d{1,11})")
 
 
@@ -24,6 +25,7 @@ class State(Struct):
     is_timed: bool = False  # Whether that is the next command's own.
     timed: dict[str, int] = {}  # How often each command has occurred.
     untimed: dict[str, int] = {}
+    stand_ins: tuple[str, ...] = ()  # For a last line that had no end yet.
 
 
 def timed_key(seconds: int, command: str, occurrence: int = 0) -> str:
@@ -47,17 +49,28 @@ def read(path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
         yield Session(shell, title=f"{shell} history")
         for line in file:
             if not line.endswith(b"\n"):
-                break  # The shell is still writing it.
+                # The shell is still writing it, or an editor saved it so.
+                draft = parse(replace(state), line).decode(errors="replace").strip()
+                key = f"{shell}:unfinished:{position}:{digest(draft)}"
+                if draft and key not in state.stand_ins:
+                    yield _event(state, shell, key, position, draft)
+                    state.stand_ins = (key,)
+                break
             command = parse(state, line.rstrip(b"\r\n").lstrip(b"\0"))
             if text := command.decode(errors="replace").removeprefix("\ufeff").strip():
-                # With no time of its own it gets the last before it: never one that is too late.
-                time = recorded(state.seconds) or 0
-                yield command_event(shell, _key(state, shell, text), time, position, text)
+                yield _event(state, shell, _key(state, shell, text), position, text)
             position += len(line)
             if position > due:
                 yield Cursor(position, fingerprint(path, position), msgspec.msgpack.encode(state))
                 due = position + STRIDE // 8
         yield Cursor(position, fingerprint(path, position), msgspec.msgpack.encode(state))
+
+
+def _event(state: State, shell: str, key: str, position: int, command: str) -> Event:
+    # With no time of its own it gets the last before it: never one that is too late.
+    event = command_event(shell, key, recorded(state.seconds) or 0, position, command)
+    event.replaces, state.stand_ins = state.stand_ins, ()
+    return event
 
 
 def _shell_of(name: str, head: bytes) -> str:

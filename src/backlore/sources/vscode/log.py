@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from backlore.model import Cursor, Record, Session, Unreadable
 from backlore.sources.calls import Scribe
+from backlore.sources.content import text_of
 from backlore.sources.databases import mark
 from backlore.sources.editors import workspace_folder
 from backlore.sources.jsonl import WRONG_SHAPE, Parser, loads, read_lines
@@ -96,7 +97,9 @@ def _records(replay: Replay, seen: set[int]) -> Iterator[Record]:
     opened = recorded(chat.get("creationDate"))
     at = Scribe(texts.get("sessionId") or replay.name, project, opened or 0)
     title = texts.get("customTitle") or texts.get("computedTitle")
-    yield Session(at.session, project, title=title, opened=opened)
+    repository = chat.get("repoData")
+    branch = text_of(repository.get("localBranch")) if isinstance(repository, dict) else None
+    yield Session(at.session, project, branch, title=title, opened=opened)
     for number, written in enumerate(requests):
         try:
             data, is_last = msgspec.json.encode(written), number == len(requests) - 1

@@ -13,7 +13,7 @@ def setup_report(page: Page, reply: SetupReport) -> Iterator[str]:
             state = "removed" if reply.removing else "added"
         else:
             state = "would remove" if reply.removing else "would add"
-        yield f"{paint('bold', client.title)} ({client.client}): {state}"
+        yield f"{paint('bold', client.client)}: {state}"
         for change in client.changes:
             yield from map(harmless, str(change).splitlines())
         yield from (f"  {harmless(note)}" for note in client.notes)
