@@ -1,14 +1,18 @@
 import json
+import os
 import random
 import shutil
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
 
 from backlore.archive.database import Archive
+from backlore.archive.removal import Removal
+from backlore.operations import registry
+from backlore.operations.context import Context
 from backlore.rooms import client
 from backlore.rooms.providers import groupmind as groupmind_provider
 from support import chat
@@ -60,6 +64,14 @@ def test_older_history_waits_for_backfill(home, groupmind, sync):
     assert "--backfill" in again["hint"]
     done = sync(backfill=True)
     assert (done["total"], done["reached_start"]) == (350, True)
+
+
+def test_a_backfill_shows_how_far_it_is(groupmind):
+    groupmind.fill(250)
+    shown = []
+    registry.get("rooms_sync").call(Context("person", os.environ, show=shown.append), {})
+    assert shown[0] == "Syncing dev: page 1 of at most 50, 100 new, at 2026-03-01"
+    assert (len(shown), shown[-1]) == (4, "")
 
 
 def test_a_gap_is_stated_with_both_ends_and_healed(home, groupmind, sync):
@@ -206,6 +218,19 @@ def test_two_syncs_at_once_lose_and_double_nothing(home, groupmind, sync, said):
     groupmind.interfere = overtake
     assert sync()["gaps"] == 0
     assert sorted(said()) == spoken(groupmind)
+
+
+def test_an_erased_room_leaves_no_rows_and_shows_nothing_withdrawn(home, slack, sync):
+    slack.say("kept")
+    slack.say("regret")
+    sync()
+    slack.messages.pop()
+    sync()
+    with closing(Archive(str(home.data))) as archive, archive.writing():
+        Removal(archive).session(archive.value("SELECT session FROM rooms"))
+        tables = ("rooms", "room_streams", "room_messages", "room_names")
+        assert [archive.value(f"SELECT count(*) FROM {table}") for table in tables] == [0] * 4
+    assert home.snippets(kind="chat") == []
 
 
 def test_what_retention_ends_is_not_fetched_back(home, groupmind, sync, said):
