@@ -32,12 +32,31 @@ def current(context: Context) -> str:
     """Never a guess."""
     if known := _by_meta(context, _PATIENCE):
         return known
+    if client := _silent_client(context):
+        return _by_waiting(context, client)
     own = _named(context)
     if len(own) != 1:
         # A client that another one runs has both variables.
         raise _unknown(f"both {' and '.join(own)} are set" if own else "the client did not name it")
     source, _, native = own[0].partition(":")
     return f"claude:{_claude_shell(context, native)}" if source == "claude" else own[0]
+
+
+def _silent_client(context: Context) -> str | None:
+    """`setup` names the client in the environment of a server that it tells no session."""
+    return None if context.is_remote else context.env.get("BACKLORE_CLIENT")
+
+
+def _by_waiting(context: Context, source: str) -> str:
+    from backlore.operations.caller_waiting import waiting_sessions
+
+    time.sleep(_GLANCE)  # Or another session's call might be found before this one is written.
+    waiting = _soon(lambda: waiting_sessions(context, source), _PATIENCE)
+    if len(waiting) != 1:
+        raise _unknown(
+            f"it is one of {', '.join(waiting)}" if waiting else "its call is not on record"
+        )
+    return waiting[0]
 
 
 def _named(context: Context) -> list[str]:
@@ -52,6 +71,8 @@ def _named(context: Context) -> list[str]:
 def _by_meta(context: Context, patience: float) -> str | None:
     if isinstance(thread := context.meta.get(_CODEX_THREAD), str) and thread:
         return f"codex:{thread}"
+    if isinstance(chat := context.meta.get("vscode.conversationId"), str) and len(chat) == 36:
+        return f"vscode:{chat}"
     if not (isinstance(call := context.meta.get(_CLAUDE_CALL), str) and call):
         return None
 

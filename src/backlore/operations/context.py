@@ -11,10 +11,9 @@ from backlore.archive.database import Archive, explained
 from backlore.config import Config
 from backlore.errors import bad_request
 from backlore.indexing import refresh
-from backlore.sources import ADAPTERS
+from backlore.sources import ADAPTERS, SOURCES
 from backlore.text.paths import is_absolute
 
-SOURCES = (*ADAPTERS, "terminal", "groupmind", "slack", "discord", "matrix")
 Caller = Literal["agent", "script", "person"]
 
 

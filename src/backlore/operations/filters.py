@@ -10,9 +10,10 @@ from msgspec import Meta, Struct
 from backlore.archive.selection import Selection
 from backlore.errors import bad_request, choose_from
 from backlore.model import ACTIVITIES, MESSAGES, Kind
-from backlore.operations.context import SOURCES, Context
+from backlore.operations.context import Context
 from backlore.operations.reading import Reading, reading_of
 from backlore.search import matchers
+from backlore.sources import SOURCES
 from backlore.text import times
 from backlore.text.clean import clean
 
