@@ -153,6 +153,22 @@ def test_copilot_has_subagents_errors_and_a_name_that_can_change(home):
     assert (session(home)["title"], session(home)["branch"]) == ("It's: named", "main")
 
 
+def test_copilots_first_format_is_read_unless_the_session_was_moved_on(home):
+    call = {"id": "t", "function": {"name": "bash", "arguments": '{"command": "ls"}'}}
+    messages = [
+        {"role": "user", "content": h.PROMPT},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "t", "content": "cart.py"},
+    ]
+    h.write(home.path, h.copilot())
+    for id in ("old", h.uuid(0)):
+        document = {"sessionId": id, "startTime": h.at(0), "chatMessages": messages}
+        h.append(home.path / f".copilot/history-session-state/session_{id}.json", document)
+    said = [("user", h.PROMPT), ("tool_call", "ls"), ("tool_result", "cart.py")]
+    assert home.texts("copilot:old") == said
+    assert home.api.search(h.PROMPT)["total"] == 2
+
+
 @pytest.mark.parametrize(
     "tool", ["mcp_backlore_search", "backlore_search", "backlore-search", "mcp__backlore__read"]
 )

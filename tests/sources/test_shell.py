@@ -12,6 +12,14 @@ def test_zsh_unescapes_bytes_and_joins_lines(home):
     assert [text for _, text in home.texts("shell:zsh")] == ["make \ngizmo", "ls", "echo ш"]
 
 
+def test_bash_joins_the_lines_of_a_quoted_text(home):
+    path = h.append(home.path / ".bash_history", b"#1789377400\ngit commit -m 'one\n")
+    home.api.build()
+    h.append(path, b"  two'\nls\n#1789377401\npwd # don't\ndate\n")
+    said = ["git commit -m 'one\n  two'", "ls", "pwd # don't", "date"]
+    assert [text for _, text in home.texts("shell:bash")] == said
+
+
 def test_fish_unescapes_its_commands(home):
     h.write(home.path, h.fish())
     assert home.texts("shell:fish") == [("command", "make\ngizmo \\n")]

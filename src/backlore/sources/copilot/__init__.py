@@ -22,12 +22,18 @@ def find(root: str, on_error: Callable[[OSError], None]) -> Iterator[str | tuple
             yield path
         else:
             yield os.path.join(path, "events.jsonl"), os.path.join(path, "workspace.yaml")
+    for name in names_in(oldest := os.path.join(root, "history-session-state"), on_error):
+        if name.endswith(".json"):
+            yield os.path.join(oldest, name)
 
 
 def read(path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
+    from backlore.sources.copilot.document import Document, records_of
     from backlore.sources.copilot.log import Log
-    from backlore.sources.jsonl import read_lines
+    from backlore.sources.jsonl import read_document, read_lines
 
+    if path.endswith(".json"):
+        return read_document(path, Document, lambda document: records_of(path, document))
     return read_lines(path, cursor, Log)
 
 

@@ -17,6 +17,8 @@ from backlore.text.times import recorded
 _ZSH_HEAD = re.compile(rb": *(\d{1,11}):\d+;")
 _BASH_TIME = re.compile(rb"#(\d{9,11})\s*")
 _FISH_TIME = re.compile(rb" +when: *(\d{1,11})")
+_CLOSED = re.compile(r"""(?s)(?:(?<!\S)#[^\n]*|[^'"\\]|\\.?|'[^']*'|"(?:[^"\\]|\\.)*+")*+""")
+_LONGEST_QUOTE = 20_000
 
 
 class State(Struct):
@@ -25,6 +27,7 @@ class State(Struct):
     is_timed: bool = False  # Whether that is the next command's own.
     timed: dict[str, int] = {}  # How often each command has occurred.
     untimed: dict[str, int] = {}
+    quoting: tuple[str, int, str] | None = None  # Key, position and text, while a quote is open.
     stand_ins: tuple[str, ...] = ()  # For a last line that had no end yet.
 
 
@@ -58,12 +61,27 @@ def read(path: str, cursor: Cursor | None) -> Iterator[Record | Cursor]:
                 break
             command = parse(state, line.rstrip(b"\r\n").lstrip(b"\0"))
             if text := command.decode(errors="replace").removeprefix("\ufeff").strip():
-                yield _event(state, shell, _key(state, shell, text), position, text)
+                yield _command(state, shell, position, text, command)
             position += len(line)
             if position > due:
                 yield Cursor(position, fingerprint(path, position), msgspec.msgpack.encode(state))
                 due = position + STRIDE // 8
         yield Cursor(position, fingerprint(path, position), msgspec.msgpack.encode(state))
+
+
+def _command(state: State, shell: str, position: int, text: str, line: bytes) -> Event:
+    """bash writes line breaks inside quotes as they are. With times, such lines are joined."""
+    may_go_on = shell == "bash" and (state.is_timed or state.quoting is not None)
+    if state.quoting and not state.is_timed:
+        key, position, begun = state.quoting
+        text = f"{begun}\n{line.decode(errors='replace')}"
+    else:
+        key = _key(state, shell, text)
+    is_open = may_go_on and len(text) < _LONGEST_QUOTE and not _CLOSED.fullmatch(text)
+    state.quoting = (key, position, text) if is_open else None
+    event = _event(state, shell, key, position, text)
+    event.has_twin = may_go_on
+    return event
 
 
 def _event(state: State, shell: str, key: str, position: int, command: str) -> Event:
