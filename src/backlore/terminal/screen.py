@@ -15,7 +15,8 @@ _REACH = 100  # Lines that the cursor can go back up.
 _LONGEST_LINE = 256 << 10
 _SLICE = 64 << 10
 _FARTHEST = 1000  # Columns or rows that one move may cover.
-_CONTROL = re.compile(rf"(\x1b(?:{MOVE})|[\x00-\x08\x0b-\x1f\x7f])")
+_CONTROL = re.compile(rf"(\x1b(?!\[K)(?:{MOVE})|[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f])")
+_ERASE = "\x1b[K"
 _MARK = re.compile(r"\x1b\]([^\x07]*)\x07")
 
 
@@ -67,13 +68,23 @@ class Screen(Struct, array_like=True):
         for index, part in enumerate(parts):
             if index % 2:
                 self._control(part)
-            elif "\n" in part:
-                self._write_lines(part.split("\n"))
             elif part:
-                self._write(part)
+                self._write_erasing(part.split(_ERASE))
+
+    def _write_erasing(self, runs: list[str]) -> None:
+        """Compilers erase the line's rest after every colour. At the very end, that is nothing."""
+        for index, run in enumerate(runs):
+            if index:
+                self._move("K", 0, 0)
+            if self.row == len(self.lines) - 1 and self.column >= len(self.lines[-1]):
+                return self._write_lines("".join(runs[index:]).split("\n"))
+            self._write_lines(run.split("\n"))
+        return None
 
     def _write_lines(self, lines: list[str]) -> None:
         self._write(lines[0])
+        if len(lines) == 1:
+            return
         for index in range(1, len(lines)):
             if self.row == len(self.lines) - 1:
                 self.lines += lines[index:]
