@@ -2,6 +2,7 @@
 
 import random
 import time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -89,6 +90,27 @@ def test_other_sources_are_kept_unless_they_get_an_age(home):
     home.configure("[retention]\nclaude_days = 1e-9")
     assert ids(home.api.prune()) == ["claude:c1"]
     assert home.snippets("old question") == []
+
+
+def test_a_fork_keeps_what_it_copied_from_an_expired_session(home):
+    origin = home.claude("old").user("the shared question")
+    fork = home.claude("fork", start=datetime.now(UTC))
+    fork.append(origin.path.read_bytes().replace(b'"old"', b'"fork"')).user("a new question")
+    origin.user("only in the origin")
+    home.api.build()
+    home.configure("[retention]\nclaude_days = 1")
+    assert ids(home.api.prune()) == ["claude:old"]
+    assert home.snippets("origin") == []
+    assert [text for _, text in home.texts("fork")] == ["the shared question", "a new question"]
+
+
+def test_a_shell_s_history_loses_only_its_old_commands(home):
+    lines = [f": {now() // 1000 - days * 86_400}:0;make target{days}\n" for days in (9, 1)]
+    (home.path / ".zsh_history").write_text("".join(lines))
+    home.api.build()
+    home.configure("[retention]\nshell_days = 5")
+    assert home.api.prune()["event_count"] == 1
+    assert home.snippets("make target") == ["make target1"]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from backlore.archive.sessions import Sessions
 
 _INDEXES = ("words", "prose")
 # Erasing words in place costs by the word, and rewriting the indexes by their size. The latter
-# wins from this share of all pieces on.
-_WORTH_REWRITING = 1 / 200
+# wins from this share of the archive on.
+_WORTH_REWRITING = 1 / 2000
 
 
 class Removal:
@@ -82,9 +82,15 @@ def batches(archive: Archive, test: str, size: int = 200) -> Iterator[list[int]]
 
 
 def is_bulk(archive: Archive, test: str) -> bool:
-    sql = f"SELECT total(pieces) FILTER (WHERE {test}), total(pieces) FROM events"
-    going, everything = archive.row(sql)
-    return bool(going > everything * _WORTH_REWRITING)
+    going = archive.value(
+        f"""SELECT total(octet_length(body)) FROM events JOIN pieces p
+        ON p.id BETWEEN first_piece AND first_piece + pieces - 1 WHERE {test}"""
+    )
+    return is_untidy(archive) or bool(going > archive.size() * _WORTH_REWRITING)
+
+
+def is_untidy(archive: Archive) -> bool:
+    return bool(archive.value("SELECT 1 FROM meta WHERE name = 'untidy'"))
 
 
 def tidy(archive: Archive, patience: float) -> None:

@@ -53,10 +53,7 @@ def remove(
 ) -> bool:
     """False if the deadline came first. A removal that is cut short goes on the next time."""
     leaving = {each.session for each in going if each.session and not each.before}
-    # Its last step rewrites the indexes, which no deadline can cut short.
-    in_bulk = deadline is None and removal.is_bulk(
-        archive, f"session IN {listed(each.session or 0 for each in going)}"
-    )
+    in_bulk = removal.is_bulk(archive, f"session IN {listed(e.session or 0 for e in going)}")
     remover = Removal(archive, in_bulk)
     for each in going:
         with archive.writing(patience):
@@ -66,7 +63,7 @@ def remove(
                 each.session = archive.value("SELECT id FROM sessions WHERE name = ?", each.name)
             elif each.session in leaving:
                 remover.hand_over(each.session, leaving)
-        for uids in removal.batches(archive, each.test(), 200 if in_bulk else 10):
+        for uids in removal.batches(archive, each.test(), 200 if in_bulk else 20):
             with archive.writing(patience):
                 remover.events(uids)
             if deadline and time.monotonic() > deadline:
@@ -75,7 +72,7 @@ def remove(
             with archive.writing(patience):
                 remover.session(each.session)
     _erase_stale_drafts(config)
-    if going or archive.value("SELECT 1 FROM meta WHERE name = 'untidy'"):
+    if going or removal.is_untidy(archive):
         removal.tidy(archive, patience)
     return True
 

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from backlore.archive.lock import PATIENCE
 from backlore.archive.masked import Masker
-from backlore.indexing import retention
+from backlore.indexing import refresh, retention
 from backlore.operations.context import Context
 from backlore.operations.registry import SCRIPTS, operation
 from backlore.text.times import iso
@@ -42,6 +42,8 @@ def prune(context: Context, request: Prune) -> Pruned:
     all else stays. A running terminal is never touched.
     """
     with context.opened() as (archive, config):
+        if config.tables.get("retention"):  # A session may have been resumed since the last read.
+            refresh.before_reading(archive, config, context.env, context.watcher, False)
         going, safe = retention.expired(archive, config), Masker(set())
         sessions = [
             PrunedSession(

@@ -4,6 +4,7 @@ import os
 import select
 import signal
 import termios
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -13,7 +14,7 @@ from backlore.terminal.recording import Recording
 
 _READ = 64 << 10
 _LAST_READS = 16  # After the command's end. A job that it left behind might print forever.
-_IDLE_SECONDS = 0.25
+_IDLE_SECONDS, _FLOOD_SECONDS = 0.25, 0.002
 _END_OF_FILE = b"\x04"
 
 
@@ -47,7 +48,7 @@ class _Relay:
     def __init__(
         self, recording: Recording, own: OwnTerminal, command: list[str], env: Mapping[str, str]
     ) -> None:
-        self.recording, self.own, self.typed = recording, own, b""
+        self.recording, self.own, self.typed, self.read_at = recording, own, b"", 0.0
         # Piped input goes to the command directly: unchanged, and never echoed into the log.
         has_input = not own.has_keyboard and _has_input()
         self.is_unattended = not own.has_keyboard and not has_input
@@ -120,15 +121,29 @@ class _Relay:
         return None
 
     def _pass_output(self) -> None:
-        parts, size = [], 0
-        with suppress(OSError):  # It has no more for now.
-            while size < _READ and (part := os.read(self.master, _READ)):
-                parts.append(part)
-                size += len(part)
-        if data := b"".join(parts):
+        if data := self._read_output():
             self.recording.write(data)  # First, so that whatever was seen is in the log.
             if not _show(data):
                 self._signal(signal.SIGHUP)
+
+    def _read_output(self) -> bytes:
+        """A terminal hands over little at a time. In a flood, waiting a moment saves much work."""
+        now, data = time.monotonic(), bytearray()
+        deadline = now + _FLOOD_SECONDS * (now - self.read_at < _FLOOD_SECONDS)
+        while len(data) < _READ:
+            try:
+                data += (part := os.read(self.master, _READ))
+            except BlockingIOError:
+                left = deadline - time.monotonic()
+                if left > 0 and select.select([self.master], [], [], left)[0]:
+                    continue
+                break
+            except OSError:
+                break
+            if not part:
+                break
+        self.read_at = time.monotonic()
+        return bytes(data)
 
     def _read_keys(self) -> None:
         with suppress(OSError):
