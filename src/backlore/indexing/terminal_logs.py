@@ -58,7 +58,8 @@ class Follower:
         if self.behind > bound:
             end = self.place.offset + self.behind
             chunks = _from_a_line_start(self.log.between(end - bound, end))
-        self.transcript.feed(chunks)
+        if self.behind:
+            self.transcript.feed(chunks)
         return self._included(self.transcript.finish(self.log.header.exit_code))
 
     def index(self, patience: float, deadline: float = float("inf")) -> int:

@@ -34,12 +34,11 @@ def before_reading(archive: Archive, config: Config) -> None:
 
     deadline = time.monotonic() + _READ_BUDGET
     waiting = sorted(followers(archive, config, ids), key=lambda each: -each.behind)
-    # The bound holds for all of them together, so that many terminals cost no more than one.
-    surplus = sum(each.behind for each in waiting) - terminal.of(config).scan_bytes
+    # Counted together and well below the bound, so that many terminals do not slow every read.
+    is_due = sum(each.behind for each in waiting) > terminal.of(config).scan_bytes // 4
     with suppress(Busy, *STORAGE_FAULTS):  # `cover` says what is missing then.
         for each in waiting:
-            if time.monotonic() < deadline and (surplus > 0 or not each.log.is_live):
-                surplus -= each.behind
+            if time.monotonic() < deadline and (is_due or not each.log.is_live):
                 each.index(_READ_PATIENCE, deadline)
 
 

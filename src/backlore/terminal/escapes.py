@@ -7,7 +7,7 @@ from msgspec import Struct
 
 _LONGEST_MARK = 65_536
 _PARAMETERS = r"[0-?]{0,256}[ -/]{0,8}"
-_PAYLOAD = r"[^\x00-\x08\x0a-\x1f\ufffd]"  # Binary output must not swallow the text after it.
+_PAYLOAD = r"[^\x00-\x08\x0a-\x1f]"  # Binary output must not swallow the text after it.
 # Whole or broken off, each sequence is one match. The terminator `ESC \` is one of its own.
 ESCAPE = rf"\x1b(?:\[{_PARAMETERS}[@-~]?|[\]PX^_k]{_PAYLOAD}*\x07?|[ -/]{{0,8}}[0-~]?)"
 MARK = rf"\](?:133|633|7);{_PAYLOAD}{{0,{_LONGEST_MARK}}}+(?!{_PAYLOAD})"

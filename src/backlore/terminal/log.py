@@ -8,6 +8,8 @@ import os
 import struct
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -41,6 +43,7 @@ class Place(Struct, array_like=True):
     frame: int = 0
     within: int = 0  # In the frame's records.
     offset: int = 0  # In the output.
+    packed: int = -1  # At the log's end: the size of its last frame's file at the time.
 
 
 class Chunk(NamedTuple):
@@ -72,6 +75,9 @@ class Log:
         self.header = _header(self.path)
         self.damaged: set[int] = set()  # Frames found wanting so far.
         self._last: bytes | None = None
+        self._packed = 0
+        with suppress(FileNotFoundError):
+            self._packed = os.path.getsize(frame_path(self.path, self.header.last_frame))
 
     @property
     def dropped_bytes(self) -> int:
@@ -89,6 +95,8 @@ class Log:
         """Its `offset` is the number of bytes printed. A `known` place saves some counting."""
         place = Place(self.header.last_frame, 0, self.header.last_frame * FRAME)
         if known and known.frame == place.frame:
+            if self.is_live and known.packed == self._packed:
+                return known
             place.within, place.offset = known.within, known.offset
         for _ in self.chunks(place):
             pass
@@ -106,6 +114,7 @@ class Log:
 
     def chunks(self, place: Place) -> Iterator[Chunk]:
         """From `place` on, moving it past each. Offsets jump where frames are gone."""
+        place.packed = -1
         while True:
             records = self._records(place.frame)
             while (start := place.within + RECORD.size) <= len(records):
@@ -120,6 +129,7 @@ class Log:
                 elif kind == RESIZE and length == SIZE.size:
                     yield Chunk(time, offset, b"", SIZE.unpack(data))
             if place.frame >= self.header.last_frame:
+                place.packed = self._packed if place.frame == self.header.last_frame else -1
                 return
             following = place.frame + 1
             if place.offset < following * FRAME:
@@ -135,7 +145,8 @@ class Log:
         if number != self.header.last_frame:
             return _unpacked(frame_path(self.path, number))
         if self._last is None:
-            self._last = _unpacked(frame_path(self.path, number))
+            path = frame_path(self.path, number)
+            self._last = _growing(path, self._packed) if self.is_live else _unpacked(path)
         return self._last
 
 
@@ -149,6 +160,12 @@ def disk_bytes(folder: str) -> int:
             return sum(entry.stat().st_size for entry in entries)
     except (FileNotFoundError, NotADirectoryError):
         return disk_bytes(folder) if os.path.isdir(folder) else 0  # A frame went meanwhile.
+
+
+@lru_cache(32)
+def _growing(path: str, size: int) -> bytes:
+    """A read looks at each live log twice: to choose what to index, and to scan the rest."""
+    return _unpacked(path)
 
 
 def _unpacked(path: str) -> bytes:
