@@ -57,7 +57,9 @@ def clients(env: Mapping[str, str]) -> dict[str, Client]:
             servers_key="mcp_servers",
             skills=join(codex, "skills"),
             hooks_file=join(codex, "hooks.json"),
-            advice="Codex runs a hook only once you trust it: type /hooks there, and review it.",
+            advice="Codex runs a hook only once you trust it: type /hooks there, and review it."
+            " If a first turn lacks backlore's tools, put mcp_optional_startup_grace_ms = 10000"
+            " at the top of its config.toml.",
         ),
         "gemini": Client(
             title="Gemini CLI",
