@@ -1,3 +1,4 @@
+import functools
 import json
 
 import pytest
@@ -69,10 +70,10 @@ def private_key(lines=25):
 
 
 @pytest.mark.parametrize("kind", [rule.kind for rule in secret_rules.RULES])
-@pytest.mark.parametrize(
-    "padding", ["", "Short and long texts take different paths. " * 9], ids="ab"
-)
-def test_each_rule_masks_its_sample(kind, padding):
+@pytest.mark.parametrize("padding", ["", "A long text. " * 30], ids="ab")
+def test_each_rule_masks_its_sample(kind, padding, monkeypatch):
+    if not padding:  # A short text takes another path, until RE2 has been set up.
+        monkeypatch.setattr(secrets, "_all_rules", functools.cache(lambda: pytest.fail("RE2")))
     before, *parts = SAMPLES[kind]
     after = "@db/shop" if kind == "url_password" else " next"
     text = f"{padding}{before}{''.join(parts)}{after}"
@@ -132,7 +133,8 @@ def test_newer_rules_mask_what_is_already_archived(home, monkeypatch):
     chat = home.claude().user("the code is zebra42 today")
     home.api.build()
     chat.path.unlink()
-    monkeypatch.setattr(secrets, "_CLUES", [("zebra", secret_rules.Rule("code", (), r"zebra\d+"))])
+    rule = secret_rules.Rule("code", (), r"zebra\d+")
+    monkeypatch.setattr(secrets, "_rules_to_try", lambda text: [rule])
     monkeypatch.setattr(secret_rules, "VERSION", secret_rules.VERSION + 1)
     assert home.snippets("today") == ["the code is [redacted: code] today"]
     assert home.snippets("zebra") == []

@@ -15,6 +15,7 @@ from backlore.text import secret_rules
 class Archive(Database):
     FILE, APPLICATION_ID, VERSION = "archive.db", 0x424B4C52, 1  # "BKLR"
     MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
+    PAGE_SIZE = 32_768  # Rows of text are large, and smaller pages leave more unused.
 
     @contextmanager
     def writing(self, patience: float = PATIENCE) -> Iterator[None]:
@@ -25,6 +26,7 @@ class Archive(Database):
                 yield
 
     def _prepare(self) -> None:
+        self.rows("PRAGMA cache_size = -8192")
         if self._is_masked_by_older_rules():
             self._mask_again()
 

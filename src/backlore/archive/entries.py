@@ -8,7 +8,7 @@ from backlore.archive.ids import uid_of
 from backlore.archive.pieces import Piece, Stored, cut
 from backlore.model import KINDS, MESSAGES, Event, File
 from backlore.text.clean import clean
-from backlore.text.words import distinct_words, space_out
+from backlore.text.words import distinct_words, prose_of
 
 # A piece is indexed with this many characters of what follows it, so a stretch of a query that
 # is no longer has all its words in the piece where it starts.
@@ -97,5 +97,5 @@ def content_of(
         previous = piece.folded
     index(previous or "")
     if prose:
-        content.prose = space_out("".join(prose).replace("\0", " "))
+        content.prose = prose_of("".join(prose))
     return content

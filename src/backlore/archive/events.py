@@ -8,7 +8,7 @@ from backlore.archive import vocabulary
 from backlore.archive.database import Archive
 from backlore.archive.entries import MESSAGE_CODES, Content, Entry, content_of
 from backlore.archive.pieces import Stored, cut, opened
-from backlore.archive.schema import HOUR_SHIFT, first_row
+from backlore.archive.schema import DAY_SHIFT, first_row
 from backlore.model import File
 
 
@@ -31,12 +31,12 @@ class Events:
     def insert(self, placed: list[Placed]) -> None:
         events, pieces, files, words, prose = [], [], [], [], []
         piece_id = (self.archive.value("SELECT max(id) FROM pieces") or 0) + 1
-        hour = row = -1
+        day = row = -1
         # FTS5 writes a segment each time row ids go backwards, so they go in rising.
         for e, session, input in sorted(placed, key=lambda each: each.entry.time):
-            if first_row(e.time) != hour:
-                hour = first_row(e.time)
-                row = self._next_row(hour)
+            if first_row(e.time) != day:
+                day = first_row(e.time)
+                row = self._next_row(day)
             content = e.content
             events.append(
                 (row, e.uid, session, e.time, input, e.position, e.kind, e.tool, e.call, e.error,
@@ -116,9 +116,9 @@ class Events:
                 ordinary, hashes = vocabulary.split(words)
                 vocabulary.add(self.archive, [ordinary], [hashes])
 
-    def _next_row(self, hour: int) -> int:
+    def _next_row(self, day: int) -> int:
         sql = "SELECT id + pieces FROM events WHERE id < ? ORDER BY id DESC LIMIT 1"
-        return max(hour, int(self.archive.value(sql, hour + (1 << HOUR_SHIFT)) or 0))
+        return max(day, int(self.archive.value(sql, day + (1 << DAY_SHIFT)) or 0))
 
     def _path(self, path: str) -> int:
         if path not in self._paths:

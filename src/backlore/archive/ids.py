@@ -1,13 +1,22 @@
 """Event ids: a hash of source and key, the same on every machine and after every rebuild."""
 
+from functools import cache
+from typing import Any
+
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 _LENGTH = 13
 
 
-def uid_of(source: str, key: str) -> int:
+@cache
+def _blake2b() -> Any:
     from hashlib import blake2b  # Not at the top: a search only prints ids.
 
-    return int.from_bytes(blake2b(f"{source}:{key}".encode(), digest_size=8).digest(), signed=True)
+    return blake2b
+
+
+def uid_of(source: str, key: str) -> int:
+    digest = _blake2b()(f"{source}:{key}".encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
 
 
 def shown(uid: int) -> str:

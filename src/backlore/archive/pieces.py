@@ -1,6 +1,5 @@
 """An event's text is stored in pieces, so that finding or reading a part costs only that part."""
 
-import sys
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
@@ -8,13 +7,9 @@ from typing import Any
 
 import msgspec
 
+from backlore.text.compression import zstd
 from backlore.text.fold import fold, joins_previous
 from backlore.text.secrets import Secret, find_secrets, mask
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 PIECE = 65_536  # Characters, roughly: a cut waits for the end of a line or a secret.
 _WORTH_PACKING = 160
@@ -99,7 +94,7 @@ def _blanked(shown: str, labels: list[Secret]) -> str:
 
 @cache
 def _compressor() -> zstd.ZstdCompressor:
-    return zstd.ZstdCompressor(level=3)
+    return zstd.ZstdCompressor(level=4)
 
 
 def pack(data: bytes) -> bytes:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from backlore.archive.database import Archive
 from backlore.archive.entries import CODES
-from backlore.archive.schema import HOUR, first_row
+from backlore.archive.schema import DAY, first_row
 from backlore.model import Kind
 from backlore.text.fold import fold
 from backlore.text.paths import ends_with, is_within
@@ -73,7 +73,7 @@ def where(archive: Archive, chosen: Selection, hidden: Collection[int]) -> Where
         low = max(low, first_row(chosen.since))
     if chosen.until is not None:
         scope.append(f"e.time <= {chosen.until:d}")
-        high = min(high, first_row(chosen.until + HOUR) - 1)
+        high = min(high, first_row(chosen.until + DAY) - 1)
 
     values["tool"] = chosen.tool
     if chosen.author is not None:

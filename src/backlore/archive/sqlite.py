@@ -20,6 +20,7 @@ class Database:
     APPLICATION_ID: ClassVar[int]
     VERSION: ClassVar[int]
     MIGRATIONS: ClassVar[str]  # The folder.
+    PAGE_SIZE: ClassVar[int] = 4096
 
     def __init__(self, folder: str) -> None:
         self.folder, self.path = folder, os.path.join(folder, self.FILE)
@@ -107,7 +108,7 @@ class Database:
 
         with held(self.folder, "migrate", PATIENCE):
             if self._version() == 0:
-                self.rows("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL")
+                self.rows(f"PRAGMA page_size = {self.PAGE_SIZE}; PRAGMA auto_vacuum = INCREMENTAL")
                 self.rows("PRAGMA journal_mode = WAL")
             for number in range(self._version() + 1, self.VERSION + 1):
                 with self.transaction():

@@ -11,7 +11,7 @@ import msgspec
 from backlore.archive.database import Archive
 from backlore.archive.entries import CODES
 from backlore.archive.ids import uid_of
-from backlore.archive.schema import HOUR_SHIFT, first_row
+from backlore.archive.schema import DAY_SHIFT, first_row
 from backlore.archive.selection import Where, listed
 from backlore.model import Event
 from backlore.text.fold import fold
@@ -66,8 +66,8 @@ class Unindexed:
     def add_events(self, source: str, session: int, events: Iterable[Event]) -> None:
         rows = []
         for e in events:
-            # In the upper half of its hour's row ids, which the archive never reaches.
-            row = first_row(e.time) + (1 << HOUR_SHIFT - 1) + len(self._texts)
+            # In the upper half of its day's row ids, which the archive never reaches.
+            row = first_row(e.time) + (1 << DAY_SHIFT - 1) + len(self._texts)
             piece, call = _BEYOND + len(self._texts), e.call and uid_of(source, e.call)
             self._texts[piece] = e.text
             rows.append(

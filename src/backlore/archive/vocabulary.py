@@ -6,7 +6,7 @@ A word may repeat, which costs a little space and spares the writer a set of all
 from itertools import islice
 
 from backlore.archive.database import Archive
-from backlore.text.words import Fragment, is_hex
+from backlore.text.words import Fragment, is_hex, not_hex
 
 _SEAL_AT = 256 << 10  # Bytes of loose rows at which they become one row without repeats.
 _CHECKED = 4 << 20  # The oldest sealed words include the common ones; only they are checked.
@@ -15,8 +15,11 @@ _HASH_LENGTH = 5
 
 def split(words: set[bytes]) -> tuple[bytes, bytes]:
     """Ordinary words and hashes apart: hashes are most of the bytes, and few queries need them."""
-    hashes = {word for word in words if len(word) >= _HASH_LENGTH and is_hex(word)}
-    return b" ".join(words - hashes), b" ".join(hashes)
+    ordinary = list(not_hex(words))
+    in_hex = words.difference(ordinary)
+    short = [word for word in in_hex if len(word) < _HASH_LENGTH]
+    in_hex.difference_update(short)
+    return b" ".join(ordinary + short), b" ".join(in_hex)
 
 
 def add(archive: Archive, ordinary: list[bytes], hashes: list[bytes]) -> None:

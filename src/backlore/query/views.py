@@ -11,7 +11,7 @@ from backlore.archive import digests, ids
 from backlore.archive.database import Archive
 from backlore.archive.entries import CODES
 from backlore.archive.reader import Reader
-from backlore.archive.schema import HOUR, first_row
+from backlore.archive.schema import DAY, first_row
 from backlore.archive.selection import listed
 from backlore.model import KINDS
 from backlore.query.tables import Column, Narrow, View
@@ -55,7 +55,7 @@ def of_archive(archive: Archive, reader: Reader) -> dict[str, View]:
     def agents(stored: str) -> str:
         return msgspec.json.encode(digests.agents_of(reader, *stored.split(" ", 1))).decode()
 
-    time = Column("e.time", iso, _within_hours)
+    time = Column("e.time", iso, _within_days)
     project = Column("(SELECT project FROM sessions WHERE id = e.session)", safe)
     source = Column("(SELECT source FROM sessions WHERE id = e.session)")
     visible = f"WHERE e.session NOT IN {hidden}"
@@ -168,7 +168,7 @@ def _flag(sql: str) -> Narrow:
     return lambda operator, value: (f"{sql} {operator} ?", (value,))
 
 
-def _within_hours(operator: str, value: Any) -> tuple[str, tuple[Any, ...]]:
+def _within_days(operator: str, value: Any) -> tuple[str, tuple[Any, ...]]:
     """Times compare as text, so only the day of the caller's value is relied on."""
     day = (
         recorded(value[:10]) if isinstance(value, str) and value[4:5] == value[7:8] == "-" else None
@@ -176,5 +176,5 @@ def _within_hours(operator: str, value: Any) -> tuple[str, tuple[Any, ...]]:
     if day is None:
         return _ANY
     low = 0 if "<" in operator else first_row(day)
-    high = 1 << 62 if ">" in operator else first_row(day + 24 * HOUR)
+    high = 1 << 62 if ">" in operator else first_row(day + DAY)
     return "e.id BETWEEN ? AND ?", (low, high)

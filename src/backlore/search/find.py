@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from backlore.archive.reader import OutOfTime, Reader, Row
-from backlore.archive.schema import HOUR_SHIFT
+from backlore.archive.schema import DAY_SHIFT
 from backlore.archive.selection import Where
 from backlore.search.matchers import Found, Matcher
 from backlore.search.plan import plan
@@ -74,7 +74,7 @@ def check(reader: Reader, matcher: Matcher, candidate: Candidate, deadline: floa
 
 
 def candidates(reader: Reader, where: Where, matcher: Matcher, recent: bool) -> Iterator[Candidate]:
-    """Row ids give the order to within an hour, so each hour's candidates are sorted here."""
+    """Row ids give the order to within a day, so each day's candidates are sorted here."""
     expressions: list[bytes | None] = []
     for strings in matcher.required:
         if (planned := plan(reader, strings)) is None:
@@ -85,8 +85,8 @@ def candidates(reader: Reader, where: Where, matcher: Matcher, recent: bool) -> 
     for unindexed in reader.unindexed.narrowed(where, matcher.required):
         streams.append(reader.candidates(unindexed, None, recent))
     merged = heapq.merge(*streams, key=itemgetter(2), reverse=recent)
-    for _, hour in groupby(merged, lambda fields: fields[2] >> HOUR_SHIFT):
-        yield from _by_event(sorted(hour, reverse=recent))
+    for _, day in groupby(merged, lambda fields: fields[2] >> DAY_SHIFT):
+        yield from _by_event(sorted(day, reverse=recent))
 
 
 def _by_event(rows: Iterable[tuple[int, ...]]) -> Iterator[Candidate]:

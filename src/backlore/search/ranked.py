@@ -10,17 +10,13 @@ from backlore.archive.selection import Where
 from backlore.search.find import Match, Result
 from backlore.search.matchers import Found, Terms
 from backlore.text.fold import fold
-from backlore.text.words import is_unspaced, space_out
+from backlore.text.words import STOP_WORDS, is_unspaced, space_out
 
 # A session that is about the subject beats a message that mentions it in passing.
 _SESSION_WEIGHT = 1.5
 _K1, _B = 1.2, 0.75
 _MOST_TERMS = 32
 _MOST_MESSAGES = 5000  # A term in more says little, so only its newest messages are scored.
-_STOP_WORDS = """a about an and are as at be been but by can could did do does for from had has have
-    he her him his how i if in into is it its me my of on or our s she should so t than that the
-    their them then there these they this to us was we were what when where which who whom why will
-    with would you your"""
 
 
 def rank(reader: Reader, where: Where, question: str, page: range) -> Result:
@@ -59,8 +55,7 @@ def _terms(question: str) -> list[str]:
             terms.append(word)
         elif index + 1 < len(words) and neighbours[-1]:
             terms.append(word + words[index + 1])
-    stop_words = _STOP_WORDS.split()
-    return list(dict.fromkeys([t for t in terms if t not in stop_words] or terms))[:_MOST_TERMS]
+    return list(dict.fromkeys(term for term in terms if term not in STOP_WORDS))[:_MOST_TERMS]
 
 
 def _places(text: Text, row: Row, terms: list[str]) -> list[Found]:

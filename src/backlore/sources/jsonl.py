@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any, Generic, TypeVar
@@ -12,11 +11,7 @@ import msgspec
 
 from backlore.model import Cursor, Record, Unreadable
 from backlore.text.clean import decode, without_surrogates
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from backlore.text.compression import zstd
 
 STRIDE = 4 << 20  # Bytes between cursors: bounds memory, and the work that a crash loses.
 _BLOCK, _SAMPLES = 4096, 64

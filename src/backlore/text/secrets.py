@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from backlore.text.secret_rules import RULES, Rule
 
-_SHORT = 120  # Up to here, testing clues is quicker than RE2, and spares a search its import.
+_SHORT = 300  # Up to here, testing clues spares a search the import and set-up of RE2.
 _KEY_EDGE = r"-{4,5} ?(BEGIN|END) [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 _KEY_REACH = 20_000  # Several times the longest real key, with a line number on each line.
 # One line of a key, after whatever a pager, a diff or JSON put before it.
@@ -27,6 +27,8 @@ def find_secrets(text: str) -> list[Secret]:
         for match in _compiled(rule.pattern).finditer(text):
             if rule.confirm is None or rule.confirm(match):
                 found.append(Secret(*match.span(match.lastindex or 0), rule.kind))
+    if not found:
+        return found
     merged: list[Secret] = []
     for secret in sorted(found, key=lambda secret: secret.start):
         if merged and secret.start < merged[-1].end:
@@ -51,7 +53,7 @@ def mask(text: str, secrets: Iterable[Secret]) -> tuple[str, list[Secret]]:
 
 
 def _rules_to_try(text: str) -> list[Rule]:
-    if len(text) <= _SHORT:
+    if len(text) <= _SHORT and not _all_rules.cache_info().currsize:
         lower = text.lower()
         return list(dict.fromkeys(rule for clue, rule in _CLUES if clue in lower))
     return [RULES[index] for index in sorted(_all_rules().Match(text.encode()) or ())]

@@ -2,18 +2,33 @@
 
 A word is a run of letters and digits, as folded UTF-8. In scripts that are written without spaces,
 and among symbols, each character is a word. The rule uses fixed ranges, not Unicode's tables, so
-that it is the same under every Python.
+that it is the same under every Python. It is part of the stored format: removing an event has to
+name the same words again, so a change here needs a migration that rebuilds the indexes.
 """
 
 import re
+from collections.abc import Iterator
 from functools import cache
+from itertools import compress, filterfalse, repeat
 from typing import NamedTuple
 
 LONGEST_WORD = 128  # Longer runs, such as base64, are indexed as overlapping slices.
 LONGEST_FRAGMENT = 24  # Their overlap: a fragment this long lies whole in some slice.
 
 _SEPARATORS = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256))
+# A run of punctuation is a word too. Its bytes are shifted to where FTS5 takes them for letters.
+_MARKS = bytes(b + 128 if 32 < b < 127 and not chr(b).isalnum() else 32 for b in range(256))
+# These would be a quarter of the index and narrow next to nothing. Each part of one is one too.
+_EVERYWHERE = frozenset(
+    [b"%0*d" % (digits, number) for digits in (1, 2, 3) for number in range(10**digits)]
+    + b". , ( ) _ : = - / ' \"".translate(_MARKS).split()
+)
 _HEX = b"0123456789abcdef"
+_STOP_WORDS = """a about an and are as at be been but by can could did do does for from had has have
+    he her him his how i if in into is it its me my of on or our s she should so t than that the
+    their them then there these they this to us was we were what when where which who whom why will
+    with would you your"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 
 class Fragment(NamedTuple):
@@ -31,36 +46,47 @@ def _lone_character() -> re.Pattern[str]:
 
 
 def distinct_words(folded: str) -> set[bytes]:
-    lone: set[str] = set()
-    if not folded.isascii():
-        lone = set(_lone_character().findall(folded))
-        folded = _lone_character().sub(" ", folded) if lone else folded
-    words = set(folded.encode().translate(_SEPARATORS).split())
-    if len(folded) > LONGEST_WORD // 4 and max(map(len, words), default=0) > LONGEST_WORD:
+    data = folded.encode()
+    words = set(data.translate(_SEPARATORS).split())
+    if len(data) != len(folded):
+        foreign = list(filterfalse(bytes.isascii, words))
+        words.difference_update(foreign)
+        words.update(space_out(b" ".join(foreign).decode()).encode().split())
+    words.update(data.translate(_MARKS).split())
+    words -= _EVERYWHERE
+    if len(data) > LONGEST_WORD and max(map(len, words), default=0) > LONGEST_WORD:
         for word in [word for word in words if len(word) > LONGEST_WORD]:
             words.remove(word)
             starts = range(0, len(word) - LONGEST_WORD, LONGEST_WORD - LONGEST_FRAGMENT)
             words.update(word[start : start + LONGEST_WORD] for start in starts)
             words.add(word[-LONGEST_WORD:])
-    words.update(map(str.encode, lone))
     return words
 
 
 def fragments(folded: str) -> list[Fragment]:
     """What the words of any text that contains `folded` must satisfy."""
-    spaced = space_out(folded).encode().translate(_SEPARATORS)
+    spaced = space_out(folded).encode()
+    found = [*_fragments(spaced.translate(_SEPARATORS)), *_fragments(spaced.translate(_MARKS))]
+    return [fragment for fragment in found if fragment.text not in _EVERYWHERE]
+
+
+def _fragments(spaced: bytes) -> Iterator[Fragment]:
     words = spaced.split()
-    found = []
     for index, word in enumerate(words):
         starts = index > 0 or spaced[:1] == b" "
         ends = index < len(words) - 1 or spaced[-1:] == b" "
         if len(word) <= (LONGEST_WORD if starts and ends else LONGEST_FRAGMENT):
-            found.append(Fragment(word, starts, ends))
+            yield Fragment(word, starts, ends)
         elif ends and not starts:
-            found.append(Fragment(word[-LONGEST_FRAGMENT:], False, True))
+            yield Fragment(word[-LONGEST_FRAGMENT:], False, True)
         else:
-            found.append(Fragment(word[:LONGEST_FRAGMENT], starts, False))
-    return found
+            yield Fragment(word[:LONGEST_FRAGMENT], starts, False)
+
+
+def prose_of(folded: str) -> str:
+    """What ranking reads of a message."""
+    words = space_out(folded.replace("\0", " ")).split()
+    return " ".join(filterfalse(STOP_WORDS.__contains__, words))
 
 
 def space_out(text: str) -> str:
@@ -75,3 +101,7 @@ def is_unspaced(text: str) -> bool:
 
 def is_hex(word: bytes) -> bool:
     return not word.strip(_HEX)
+
+
+def not_hex(words: set[bytes]) -> Iterator[bytes]:
+    return compress(words, map(bytes.strip, words, repeat(_HEX)))
