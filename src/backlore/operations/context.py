@@ -14,7 +14,8 @@ from backlore.indexing import refresh
 from backlore.sources import ADAPTERS, SOURCES
 from backlore.text.paths import is_absolute
 
-Caller = Literal["agent", "script", "person"]
+# A `page` is the web app. It may do all that a person may, and has operations of its own.
+Caller = Literal["agent", "script", "person", "page"]
 
 
 def _ignore(text: str) -> None:

@@ -19,8 +19,9 @@ from backlore.operations.context import Caller, Context
 from backlore.text.clean import without_surrogates
 
 EVERYONE: frozenset[Caller] = frozenset(get_args(Caller))
-SCRIPTS: frozenset[Caller] = frozenset({"script", "person"})
-PEOPLE: frozenset[Caller] = frozenset({"person"})
+SCRIPTS: frozenset[Caller] = frozenset({"script", "person", "page"})
+PEOPLE: frozenset[Caller] = frozenset({"person", "page"})
+PAGES: frozenset[Caller] = frozenset({"page"})  # Not public: only the web app calls these.
 Handler = TypeVar("Handler", bound=Callable[[Context, Any], Struct | None])
 
 

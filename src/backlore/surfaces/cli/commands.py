@@ -7,8 +7,12 @@ from backlore.operations.registry import Operation
 _PACKAGES = ("backlore.operations", "backlore.surfaces.commands")
 
 
+def _load(package: str, word: str | None = None) -> list[Operation]:
+    return [each for each in registry.load(package, word) if "person" in each.callers]
+
+
 def everything() -> list[Operation]:
-    found = [each for package in _PACKAGES for each in registry.load(package)]
+    found = [each for package in _PACKAGES for each in _load(package)]
     return sorted(found, key=lambda each: each.command)
 
 
@@ -16,7 +20,7 @@ def find(words: list[str]) -> tuple[Operation | list[Operation], list[str]]:
     """The command and the words after it. For `rooms --help`, the commands that begin so."""
     family: list[Operation] = []
     for package in _PACKAGES:
-        family += registry.load(package, words[0].partition("-")[0])
+        family += _load(package, words[0].partition("-")[0])
         for each in family:
             if words[: len(own := each.command.split())] == own:
                 return each, words[len(own) :]
