@@ -7,31 +7,11 @@ import pytest
 import re2
 
 from backlore.archive import pieces
+from backlore.search import find, plan
 
-ATOMS = [
-    *[
-        "the",
-        "of",
-        "get",
-        "user",
-        "by",
-        "id",
-        "error",
-        "Error",
-        "ERROR",
-        "a",
-        "ab",
-        "abc",
-        "x1",
-        "deadbeef",
-        "0042",
-        "cafe1234",
-    ],
-    *["数据", "库", "连接", "한국", "하", "ß", "SS", "İ", "é", "é", "Ωmega", "🙂", "ﬁle"],
-    *[".", ",", ":", "(", ")", "=>", "--", "_", "/", "\\", '"', "'", "*", "+", "[", "]"],
-    *[" "] * 14,
-    *["\n", "\n", "\t", "z" * 150, "Q" * 30],
-]
+WORDS = """the of get user by id error Error ERROR a ab abc x1 deadbeef 0042 7 42 by_id get_user
+    数据 库 连接 한국 하 ß SS İ é e\u0301 Ωmega 🙂 ﬁle . , : ( ) => -- _ / \\ " ' * + [ ]"""
+ATOMS = [*WORDS.split(), *[" "] * 14, "\n", "\n", "\t", "z" * 150, "Q" * 30, "=" * 140]
 
 
 def folded(text):
@@ -86,6 +66,10 @@ def a_query(chance, texts):
 @pytest.mark.parametrize(("seed", "piece"), [(1, pieces.PIECE), (2, 300), (3, 300), (4, 1000)])
 def test_search_gives_what_a_scan_does_in_the_same_order(home, monkeypatch, seed, piece):
     monkeypatch.setattr(pieces, "PIECE", piece)
+    if seed % 2:  # So that a small history reaches the later stages of a long search.
+        monkeypatch.setattr(find, "_FIRST_SCAN", 3)
+        monkeypatch.setattr(find, "QUICK", 2)
+        monkeypatch.setattr(plan, "_GROUP", 3)
     chance = random.Random(seed)
     texts = history(home, chance)
     events = [

@@ -174,3 +174,25 @@ def test_a_session_is_named_by_any_unique_start_of_its_id(home):
     assert home.texts("0199-ab") == home.texts("codex:0199-ab") == [("user", "in 0199-ab")]
     with pytest.raises(backlore.Error, match="start of 2 session ids"):
         home.api.read("0199-a")
+
+
+def test_a_question_that_names_a_time_prefers_sessions_from_then(home):
+    for name, days in (("march", 0), ("june", 100), ("autumn", 200)):
+        home.claude(name).wait(days=days).user("We decided to rename the queue")
+    for question, session in (("in June 2026", "june"), ("on 2026-02-27", "march"), ("", "autumn")):
+        hits = home.api.search(f"what did we decide {question}?", mode="ranked")["hits"]
+        assert hits[0]["session"] == f"claude:{session}"
+
+
+def test_searched_counts_just_the_events_within_the_bounds(home):
+    home.claude("long").user("a").wait(days=2).user("b").wait(days=2).user("c")
+    home.claude("inside").wait(days=3).user("d").user("e")
+    home.claude("early").user("f")
+    for fields, counts in (
+        ({"since": "2026-03-02"}, (2, 4)),
+        ({"since": "2026-03-02", "until": "2026-03-04"}, (2, 3)),
+        ({"exclude_session": "long"}, (2, 3)),
+        ({"session": "long", "until": "2026-03-04"}, (1, 2)),
+    ):
+        searched = home.api.search("zebra", **fields)["searched"]
+        assert (searched["session_count"], searched["event_count"]) == counts

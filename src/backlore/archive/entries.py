@@ -8,7 +8,7 @@ from backlore.archive.ids import uid_of
 from backlore.archive.pieces import Piece, Stored, cut
 from backlore.model import KINDS, MESSAGES, Event, File
 from backlore.text.clean import clean
-from backlore.text.words import distinct_words, prose_of
+from backlore.text.words import distinct_words, joints, prose_of
 
 # A piece is indexed with this many characters of what follows it, so a stretch of a query that
 # is no longer has all its words in the piece where it starts.
@@ -84,6 +84,7 @@ def content_of(
     def index(folded: str) -> None:
         words = distinct_words(folded)
         vocabulary.update(words)
+        words |= joints(folded.encode())
         if len(content.pieces) > 1:
             words.add(ONE_OF_SEVERAL)
         content.words.append(b" ".join(words))

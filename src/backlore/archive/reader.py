@@ -97,6 +97,10 @@ class Reader:
             f"{sql} {direction}", where.values | {"words": words}
         )
 
+    def sessions_during(self, spans: list[tuple[int, int]]) -> set[int]:
+        sql = "SELECT id FROM sessions WHERE messages AND started <= ?2 AND ended >= ?1"
+        return {id for span in spans for (id,) in self._archive.rows(sql, *span)}
+
     def scored(self, where: Where, term: str, most: int) -> list[tuple[Row, float]]:
         """The newest messages with a term or another form of it, and its BM25 in each."""
         sql = f"""SELECT {_COLUMNS}, -bm25(prose)
@@ -174,13 +178,14 @@ class Reader:
 
     def coverage(self, where: Where) -> Coverage:
         """The sessions and the time that a search covers, before filters on single events."""
+        # Events are counted only in the few sessions that a bound cuts through.
+        sql = f"""SELECT events, started, ended FROM sessions s
+            WHERE events{"" if where.scope else " + copies"} AND {where.wholly}"""
         if where.scope:
-            sql = f"""SELECT count(DISTINCT session), count(*), min(nullif(time, 0)), max(time)
-                FROM events e
-                WHERE e.id BETWEEN {where.low:d} AND {where.high:d} AND {where.scope}"""
-        else:
-            sql = f"""SELECT count(*), sum(events), min(nullif(started, 0)), max(ended)
-                FROM sessions s WHERE events + copies AND {where.sessions}"""
+            cut = f"SELECT id FROM sessions s WHERE {where.partly} AND NOT ({where.wholly})"
+            sql += f""" UNION ALL SELECT count(*), min(nullif(time, 0)), max(time) FROM events e
+                WHERE e.session IN ({cut}) AND {where.scope} GROUP BY e.session"""
+        sql = f"SELECT count(*), sum(events), min(nullif(started, 0)), max(ended) FROM ({sql})"
         [(sessions, events, oldest, newest)] = self._select(sql, where.values)
         return Coverage(
             session_count=sessions,

@@ -11,7 +11,7 @@ from backlore.archive.entries import CODES
 from backlore.archive.schema import DAY, first_row
 from backlore.model import Kind
 from backlore.text.fold import fold
-from backlore.text.paths import ends_with, is_within
+from backlore.text.paths import ends_with, is_within, last_part
 
 _LAST_ROW = (1 << 63) - 1
 _SPEAKERS: tuple[Kind, ...] = ("user", "assistant")  # In a transcript, these are the authors.
@@ -43,6 +43,9 @@ class Where(NamedTuple):
     values: dict[str, Any]
     low: int  # No row outside these can pass.
     high: int
+    # Over `sessions s`: those that lie wholly in `scope`, and those of which a part may.
+    wholly: str = "TRUE"
+    partly: str = "TRUE"
 
 
 def where(archive: Archive, chosen: Selection, hidden: Collection[int]) -> Where:
@@ -60,19 +63,28 @@ def where(archive: Archive, chosen: Selection, hidden: Collection[int]) -> Where
         values["projects"] = msgspec.json.encode(projects).decode()
 
     scope, low, high = [], 0, _LAST_ROW
+    wholly, partly = list(sessions), list(sessions)
     if sessions:
         scope.append(f"+e.session IN (SELECT id FROM sessions s WHERE {_all(sessions)})")
     if chosen.session is not None:
         scope.append(history_of(archive, chosen.session, chosen.with_subagents))
         sql = f"SELECT min(id), max(id + pieces) FROM events e WHERE {scope[-1]}"
         low, high = (row or 0 for row in archive.row(sql))
+        wholly.append("FALSE")
+        partly.append(f"s.id IN (SELECT session FROM events e WHERE {scope[-1]})")
     if chosen.exclude_session is not None:
-        scope.append(f"NOT {history_of(archive, chosen.exclude_session, True)}")
+        excluded = history_of(archive, chosen.exclude_session, True)
+        scope.append(f"NOT {excluded}")
+        wholly.append(f"s.id NOT IN (SELECT session FROM events e WHERE {excluded})")
     if chosen.since is not None:
         scope.append(f"e.time >= {chosen.since:d}")
+        wholly.append(f"s.started >= {chosen.since:d}")
+        partly.append(f"s.ended >= {chosen.since:d}")
         low = max(low, first_row(chosen.since))
     if chosen.until is not None:
         scope.append(f"e.time <= {chosen.until:d}")
+        wholly.append(f"s.ended <= {chosen.until:d}")
+        partly.append(f"s.started <= {chosen.until:d}")
         high = min(high, first_row(chosen.until + DAY) - 1)
 
     values["tool"] = chosen.tool
@@ -80,7 +92,8 @@ def where(archive: Archive, chosen: Selection, hidden: Collection[int]) -> Where
         values["author"] = _as_archived(archive, chosen.author.lstrip("@"))
     sql = _all([*_event_tests(archive, chosen), *scope])
     is_bounded = len(scope) > bool(sessions)
-    return Where(_all(sessions), _all(scope) if is_bounded else None, sql, values, low, high)
+    bounded = _all(scope) if is_bounded else None
+    return Where(_all(sessions), bounded, sql, values, low, high, _all(wholly), _all(partly))
 
 
 def _event_tests(archive: Archive, chosen: Selection) -> Iterable[str]:
@@ -99,7 +112,9 @@ def _event_tests(archive: Archive, chosen: Selection) -> Iterable[str]:
     if chosen.file is not None or chosen.changed:
         tests = ["changed"] if chosen.changed else []
         if chosen.file is not None:
-            paths = archive.rows("SELECT id, path FROM paths")
+            name = last_part(chosen.file)
+            sql = "SELECT id, path FROM paths WHERE instr(lower(path), lower(?))"
+            paths = archive.rows(sql, name if name.isascii() else "")
             tests.append(
                 f"path IN {listed(i for i, path in paths if ends_with(path, chosen.file))}"
             )

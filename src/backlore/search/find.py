@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -13,9 +13,10 @@ from backlore.archive.reader import OutOfTime, Reader, Row
 from backlore.archive.schema import DAY_SHIFT
 from backlore.archive.selection import Where
 from backlore.search.matchers import Found, Matcher
-from backlore.search.plan import plan
+from backlore.search.plan import QUICK, THOROUGH, plan
 
 SECONDS = 10.0  # After this a search answers with what it has.
+_FIRST_SCAN = 1000
 
 
 class Candidate(NamedTuple):
@@ -74,19 +75,44 @@ def check(reader: Reader, matcher: Matcher, candidate: Candidate, deadline: floa
 
 
 def candidates(reader: Reader, where: Where, matcher: Matcher, recent: bool) -> Iterator[Candidate]:
-    """Row ids give the order to within a day, so each day's candidates are sorted here."""
-    expressions: list[bytes | None] = []
+    if (expressions := _planned(reader, matcher, QUICK)) is None:
+        # What is part of very many words is likely to be everywhere, and a short scan finds it.
+        scanned = 0
+        for day, rows in _days(reader, where, matcher, None, recent):
+            yield from _by_event(rows)
+            if (scanned := scanned + len(rows)) >= _FIRST_SCAN:
+                low, high = day + 1 << DAY_SHIFT, (day << DAY_SHIFT) - 1
+                where = where._replace(high=high) if recent else where._replace(low=low)
+                break
+        else:
+            return
+        expressions = _planned(reader, matcher, THOROUGH)
+    for _, rows in _days(reader, where, matcher, expressions, recent):
+        yield from _by_event(rows)
+
+
+def _planned(reader: Reader, matcher: Matcher, most: int) -> list[bytes] | None:
+    expressions: list[bytes] = []
     for strings in matcher.required:
-        if (planned := plan(reader, strings)) is None:
-            expressions = [None]
-            break
+        if (planned := plan(reader, strings, most)) is None:
+            return None
         expressions += planned
-    streams = [reader.candidates(where, words, recent) for words in expressions]
-    for unindexed in reader.unindexed.narrowed(where, matcher.required):
-        streams.append(reader.candidates(unindexed, None, recent))
+    return expressions
+
+
+def _days(
+    reader: Reader, where: Where, matcher: Matcher, expressions: list[bytes] | None, recent: bool
+) -> Iterator[tuple[int, list[Any]]]:
+    """Row ids give the order to within a day, so each day's candidates are sorted here."""
+    if expressions is None:
+        streams = [reader.candidates(where, None, recent)]
+    else:
+        streams = [reader.candidates(where, words, recent) for words in expressions]
+        for unindexed in reader.unindexed.narrowed(where, matcher.required):
+            streams.append(reader.candidates(unindexed, None, recent))
     merged = heapq.merge(*streams, key=itemgetter(2), reverse=recent)
-    for _, day in groupby(merged, lambda fields: fields[2] >> DAY_SHIFT):
-        yield from _by_event(sorted(day, reverse=recent))
+    for day, rows in groupby(merged, lambda fields: fields[2] >> DAY_SHIFT):
+        yield day, sorted(rows, reverse=recent)
 
 
 def _by_event(rows: Iterable[tuple[int, ...]]) -> Iterator[Candidate]:

@@ -5,51 +5,59 @@ The index may offer too much, never too little: whatever is left out here, the t
 
 from backlore.archive.entries import ONE_OF_SEVERAL, OVERLAP
 from backlore.archive.reader import Reader
-from backlore.text.words import Fragment, fragments
+from backlore.text.words import Fragment, fragments, joints
 
 _GROUP = 50  # Words ORed in one statement. Thousands in one cost more than merging many.
-_MOST_BESIDE, _MOST_ALONE = 1000, 10_000  # Words that one fragment may stand for.
-_MOST_FRAGMENTS = 24
+# Each word is a look-up in every segment of the index. So a fragment is used only if it stands
+# for few words, and for fewer the more else there is to go by.
+QUICK, THOROUGH = 300, 10_000
+_MOST_BESIDE = (400, 100, 30, 10)
+_MOST_FRAGMENTS = 12
 _SHORTEST_PREFIX = 3  # FTS5 merges all words with a prefix before it gives the first row.
 
 
-def plan(reader: Reader, strings: list[str]) -> list[bytes] | None:
+def plan(reader: Reader, strings: list[str], most: int) -> list[bytes] | None:
     """FTS5 expressions that together give the candidates, or None if all must be scanned.
 
-    Of an event in several pieces, they give each piece where `strings[0]` may start.
+    Of an event in several pieces, they give each piece where `strings[0]` may start. With nothing
+    else to go by, a fragment may stand for up to `most` words.
     """
     if not strings:
         return None
-    leading = set(fragments(strings[0][:OVERLAP]))
-    others = {fragment for string in strings for fragment in fragments(string)} - leading
-    tests: dict[Fragment, bytes] = {}
-    widest: tuple[Fragment, list[bytes]] | None = None
-    # Those that need no vocabulary first, then the longest, which are the rarest.
-    ranked = sorted(leading | others, key=lambda f: (not _is_direct(f), -len(f.text), f))
-    direct = [fragment for fragment in ranked if _is_direct(fragment)]
-    chosen = [f for f in direct if f in leading][:_MOST_FRAGMENTS]
-    for fragment in chosen + [f for f in direct if f in others][:_MOST_FRAGMENTS]:
-        tests[fragment] = b'"%b"%b' % (fragment.text, b"" if fragment.ends_word else b"*")
-    for fragment in ranked[len(direct) :][:_MOST_FRAGMENTS]:
-        most = _MOST_BESIDE if tests else _MOST_ALONE
-        words = reader.words_with(fragment, min(most, len(widest[1])) if widest else most)
+    leading = _parts(strings[0][:OVERLAP])
+    others = {fragment for string in strings for fragment in _parts(string)} - leading
+    # The longest first, which are the rarest.
+    ranked = sorted(leading | others, key=lambda fragment: (-len(fragment.text), fragment))
+    whole = [each for each in ranked if each.starts_word and each.ends_word]
+    tests = {
+        fragment: b'"%b"' % fragment.text
+        for side in (leading, others)
+        for fragment in [each for each in whole if each in side][:_MOST_FRAGMENTS]
+    }
+    wide: tuple[Fragment, list[bytes]] | None = None
+    for fragment in [each for each in ranked if each not in whole][:_MOST_FRAGMENTS]:
+        known = len(tests) + bool(wide)
+        limit = _MOST_BESIDE[min(known, len(_MOST_BESIDE)) - 1] if known else most
+        is_prefix = fragment.starts_word and len(fragment.text) >= _SHORTEST_PREFIX
+        words = reader.words_with(fragment, min(limit, _GROUP) if is_prefix or wide else limit)
         if words is None:
-            continue
-        if not words:
+            if is_prefix and known < len(_MOST_BESIDE):
+                tests[fragment] = b'"%b"*' % fragment.text
+        elif not words:
             return []
-        if len(words) <= _GROUP:
+        elif len(words) <= _GROUP:
             tests[fragment] = _any(words)
         else:
-            widest = fragment, words
-    if widest is None:
+            wide = fragment, words
+    if wide is None:
         return [_expression(tests, leading)] if tests else None
-    fragment, words = widest
+    fragment, words = wide
     groups = (words[start : start + _GROUP] for start in range(0, len(words), _GROUP))
     return [_expression(tests | {fragment: _any(group)}, leading) for group in groups]
 
 
-def _is_direct(fragment: Fragment) -> bool:
-    return fragment.starts_word and (fragment.ends_word or len(fragment.text) >= _SHORTEST_PREFIX)
+def _parts(string: str) -> set[Fragment]:
+    return {*fragments(string), *(Fragment(joint, True, True) for joint in joints(string.encode()))}
 
 
 def _any(words: list[bytes]) -> bytes:

@@ -3,10 +3,12 @@
 import math
 import re
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 from backlore.archive.masked import Text
 from backlore.archive.reader import Reader, Row
 from backlore.archive.selection import Where
+from backlore.search.dates import named_in
 from backlore.search.find import Match, Result
 from backlore.search.matchers import Found, Terms
 from backlore.text.fold import fold
@@ -14,8 +16,10 @@ from backlore.text.words import STOP_WORDS, is_unspaced, space_out
 
 # A session that is about the subject beats a message that mentions it in passing.
 _SESSION_WEIGHT = 1.5
+_PAIR_WEIGHT = 0.3  # Two of its words side by side, against one word.
+_DATE_WEIGHT = 3.0  # A session from the time that the question names, against one word.
 _K1, _B = 1.2, 0.75
-_MOST_TERMS = 32
+_MOST_TERMS, _MOST_PAIRS = 32, 12
 _MOST_MESSAGES = 5000  # A term in more says little, so only its newest messages are scored.
 
 
@@ -25,16 +29,23 @@ def rank(reader: Reader, where: Where, question: str, page: range) -> Result:
     average = sum(lengths.values()) / max(1, len(lengths))
     by_message: dict[Row, float] = defaultdict(float)
     by_session: dict[int, float] = defaultdict(float)
-    for term in terms:
+
+    def rarity(sessions: int) -> float:
+        return math.log(1 + (len(lengths) - sessions + 0.5) / (sessions + 0.5))
+
+    pairs = {" ".join(pair): _PAIR_WEIGHT for pair in pairwise(terms[:_MOST_PAIRS])}
+    for term, weight in (dict.fromkeys(terms, 1.0) | pairs).items():
         scored = reader.scored(where, space_out(term), _MOST_MESSAGES)
         result.is_exact &= len(scored) < _MOST_MESSAGES
         for row, score in scored:
-            by_message[row] += score
+            by_message[row] += weight * score
         counts = Counter(row.session for row, _ in scored)
-        rarity = math.log(1 + (len(lengths) - len(counts) + 0.5) / (len(counts) + 0.5))
+        worth = weight * rarity(len(counts))
         for session, count in counts.items():
             damping = _K1 * (1 - _B + _B * lengths[session] / average)
-            by_session[session] += rarity * count * (_K1 + 1) / (count + damping)
+            by_session[session] += worth * count * (_K1 + 1) / (count + damping)
+    for session in (timely := reader.sessions_during(named_in(question))):
+        by_session[session] += _DATE_WEIGHT * rarity(len(timely))
 
     def score_of(row: Row) -> tuple[float, Row]:
         return by_message[row] + _SESSION_WEIGHT * by_session[row.session], row

@@ -7,6 +7,10 @@ from unicodedata import category, normalize
 def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
+    if "\n" in text:  # Most long texts have only a few lines that need the slow way.
+        return "\n".join(
+            [line.lower() if line.isascii() else fold(line) for line in text.split("\n")]
+        )
     # Composed, not decomposed: otherwise 하 would match inside 한, and e inside é.
     return normalize("NFC", normalize("NFC", text).casefold())
 

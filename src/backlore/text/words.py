@@ -23,6 +23,7 @@ _EVERYWHERE = frozenset(
     [b"%0*d" % (digits, number) for digits in (1, 2, 3) for number in range(10**digits)]
     + b". , ( ) _ : = - / ' \"".translate(_MARKS).split()
 )
+_UNDERSCORE = b"_".translate(_MARKS)
 _HEX = b"0123456789abcdef"
 _STOP_WORDS = """a about an and are as at be been but by can could did do does for from had has have
     he her him his how i if in into is it its me my of on or our s she should so t than that the
@@ -81,6 +82,17 @@ def _fragments(spaced: bytes) -> Iterator[Fragment]:
             yield Fragment(word[-LONGEST_FRAGMENT:], False, True)
         else:
             yield Fragment(word[:LONGEST_FRAGMENT], starts, False)
+
+
+def joints(folded: bytes) -> set[bytes]:
+    """The two characters on each side of each `_`: the words of a name are often both common."""
+    pairs = _joint().findall(folded) if b"_" in folded else ()
+    return set(map(_UNDERSCORE.join, pairs))
+
+
+@cache
+def _joint() -> re.Pattern[bytes]:
+    return re.compile(rb"_(?<=([a-z0-9]{2})_)(?=([a-z0-9]{2}))")
 
 
 def prose_of(folded: str) -> str:
