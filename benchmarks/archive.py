@@ -1,21 +1,18 @@
-"""A first build, the archive's size, planted words, and whole `backlore search` processes.
+"""backlore alone: a first build, the archive's size, planted words, and each class of query.
 
-python benchmarks/archive.py HOME
+python benchmarks/archive.py CORPUS [SEED]
 """
 
-import json
-import random
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from common import BACKLORE, environment, needles, seconds, serving, size_of, spread, watched
+from queries import drawn
 
-COMMON = ["error", "return", "import", "test", "self", "function", "timeout", "config", "file"]
 
-
-def main(home: Path) -> None:
+def main(home: Path, seed: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         data, planted = Path(folder), needles(home)
         env, given = environment(home, data), size_of(home)
@@ -23,20 +20,22 @@ def main(home: Path) -> None:
         print(f"Build of {given / 1e6:,.0f} MB: {took:.1f} s, {peak:.0f} MB of memory")
         print(f"Archive: {size_of(data) / 1e6:,.0f} MB, {size_of(data) / given:.1%} of the input")
 
-        def search(query: str) -> None:
-            command = [BACKLORE, "search", "--json", query]
-            json.loads(subprocess.run(command, env=env, capture_output=True, check=True).stdout)
-
-        rare = [each["needle"] for each in random.Random(1).sample(planted, min(30, len(planted)))]
-        for name, queries in (("rare", rare), ("common", COMMON * 3)):
-            if queries:
-                times = [seconds(lambda query=query: search(query)) for query in queries]
-                print(f"Whole process, {name} words: {spread(times)}")
+        sets = drawn(home, seed, 40)
+        for name in ("rare words", "common words"):
+            commands = [[BACKLORE, "search", "--json", each["query"]] for each in sets[name]]
+            options = {"env": env, "capture_output": True, "check": True}
+            times = [seconds(subprocess.run, command, **options) for command in commands]
+            print(f"Whole process, {name}: {spread(times)}")
         with serving(env) as (client, _):
-            replies = [client.get("/api/search", params={"query": n["needle"]}) for n in planted]
-        found = sum(bool(reply.json()["total"]) for reply in replies)
-        print(f"Planted words found: {found} of {len(planted)}")
+
+            def total(**fields: object) -> int:
+                return client.post("/api/search", json=fields).raise_for_status().json()["total"]
+
+            found = sum(bool(total(query=each["needle"], mode="phrase")) for each in planted)
+            print(f"Planted words found: {found} of {len(planted)}")
+            for name, queries in sets.items():
+                print(f"Warm, {name}: {spread([seconds(total, **each) for each in queries])}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve()) if len(sys.argv) == 2 else sys.exit(__doc__)
+    main(Path(sys.argv[1]).resolve(), int([*sys.argv, 1][2])) if sys.argv[1:] else sys.exit(__doc__)

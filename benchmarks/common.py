@@ -37,9 +37,9 @@ def size_of(*folders: Path) -> int:
     )
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[..., object], /, *arguments: object, **named: object) -> float:
     began = time.perf_counter()
-    work()
+    work(*arguments, **named)
     return time.perf_counter() - began
 
 

@@ -50,7 +50,7 @@ def warm(client: httpx.Client, words: list[str]) -> None:
         client.get("/api/search", params={"query": word}).raise_for_status()
 
     for name, search in (("HTTP", by_http), ("MCP", by_mcp)):
-        print(f"{name} search: {spread([seconds(lambda w=w, s=search: s(w)) for w in words])}")
+        print(f"{name} search: {spread([seconds(search, word) for word in words])}")
     runs = [
         seconds(lambda: client.post("/api/query", json={"code": QUERY}).raise_for_status())
         for _ in range(10)
