@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from backlore.config import Config, polling
+from backlore.config import Config, polling, sync
+from backlore.connector import account
 from backlore.errors import Error
 from backlore.operations import registry
 from backlore.operations.context import Context
@@ -26,9 +27,14 @@ def _rooms_every(config: Config) -> float | None:
     return polling.of(config).sync_seconds if config.tables.get("rooms") else None
 
 
+def _sync_every(config: Config) -> float | None:
+    return sync.of(config).active_seconds if account.load(config.folder) else None
+
+
 JOBS = [
     Job("prune", {}, lambda config: 3600),
     Job("rooms_sync", {"backfill": True}, _rooms_every),
+    Job("sync_run", {"due": True}, _sync_every),
 ]
 
 

@@ -1,0 +1,62 @@
+"""What is wrong with the sync, told without the network."""
+
+import time
+
+from msgspec import Struct
+
+from backlore.archive.database import Archive
+from backlore.config import Config, sync
+from backlore.connector import account
+from backlore.connector import outbox as outboxes
+from backlore.connector.archived import display_name
+from backlore.connector.outbox import Outbox
+from backlore.errors import Error
+
+VERBATIM = (
+    "verbatim is set under [sync]: keys and passwords in messages and definitions go to the hub"
+    " unmasked."
+)
+NO_PROJECTS = (
+    "No project is listed, so nothing is sent.",
+    "Add projects under [sync] in config.toml.",
+)
+_QUIET = 120  # Seconds, beyond the interval, after which a missing heartbeat is a fault.
+
+
+class SetAside(Struct):
+    subject: str
+    batches: int
+    reason: str
+
+
+def set_aside(outbox: Outbox) -> list[SetAside]:
+    sql = "SELECT subject, count(*), refusal FROM batches WHERE refusal NOTNULL GROUP BY subject"
+    return [SetAside(*row) for row in outbox.rows(sql)]
+
+
+def faults(archive: Archive, config: Config) -> list[tuple[str, str]] | None:
+    """Each with its remedy. None if this device is not logged in."""
+    try:
+        if account.load(config.folder) is None:
+            return None
+    except Error as error:
+        return [(error.message, error.remedy)]
+    settings = sync.of(config)
+    found = [] if settings.projects else [NO_PROJECTS]
+    workspaces = archive.rows("SELECT DISTINCT project FROM sessions")
+    for folder in settings.projects:
+        if not any(display_name(workspace, [folder]) for (workspace,) in workspaces):
+            remedy = "If there should be some, check its spelling under [sync]."
+            found.append((f"No archived session is of the project {folder}.", remedy))
+    with outboxes.opened(config.folder) as outbox:
+        if problem := outbox.get("problem"):
+            found.append((problem, outbox.get("remedy", "")))
+        elif time.time() - outbox.get("heartbeat_at", 0) > settings.active_seconds + _QUIET:
+            remedy = "Run `backlore service install` to keep it running, or `backlore sync run`."
+            found.append(("The sync is not running.", remedy))
+        if problem := outbox.get("reader_problem"):
+            found.append(("Codex's own view cannot be read.", problem))
+        for each in set_aside(outbox):
+            fault = f"The hub refused {each.subject}. {each.reason}"
+            found.append((fault, "Once that is put right, run `backlore sync retry`."))
+    return found

@@ -1,0 +1,137 @@
+"""Agent definitions: the name, description and instructions in the clients' subagent files."""
+
+import json
+import re
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from backlore import wire
+from backlore.config import Config, user_home
+from backlore.config.sync import Sync
+from backlore.connector.archived import Candidate, display_name
+from backlore.connector.snapshots import Snapshot, digest, masked, safe_label
+from backlore.sources import ADAPTERS
+from backlore.text import secret_rules
+from backlore.text.clean import decode
+
+SUBJECT = "definitions:"
+_IN_PROJECT = (
+    ("claude", ".claude/agents"),
+    ("codex", ".codex/agents"),
+    ("gemini", ".gemini/agents"),
+    ("opencode", ".opencode/agents"),
+    ("opencode", ".opencode/agent"),
+    ("copilot", ".github/agents"),
+    ("cursor", ".cursor/agents"),
+)
+_IN_HOME = (
+    ("gemini", ".gemini/agents"),
+    ("opencode", ".config/opencode/agents"),
+    ("opencode", ".config/opencode/agent"),
+    ("copilot", ".copilot/agents"),
+    ("cursor", ".cursor/agents"),
+)
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+class _File(NamedTuple):
+    id: str
+    source: str
+    path: Path
+    only_if: Collection[str] | None  # It is sent only if it has one of these names.
+
+
+def snapshots(
+    config: Config, settings: Sync, env: Mapping[str, str], sessions: Collection[Candidate]
+) -> Iterator[Snapshot]:
+    """One for each project. A definition in the home folder goes only where a session used it."""
+    workspaces = {folder: display_name(folder, settings.projects) for folder in settings.projects}
+    workspaces |= {each.workspace: each.project for each in sessions}
+    files: dict[str, list[_File]] = {}
+    for folder, project in sorted(workspaces.items()):
+        # A folder that is gone may only be unmounted, which must delete nothing.
+        if project and Path(folder).is_dir() and not config.excludes_project(folder):
+            files.setdefault(project, []).extend(
+                file for source, at in _IN_PROJECT for file in _files(source, Path(folder, at), at)
+            )
+    home = user_home(env)
+    personal = [(source, Path(home, at)) for source, at in _IN_HOME]
+    personal += [(s, Path(ADAPTERS[s].roots(env, home)[0], "agents")) for s in ("claude", "codex")]
+    used: dict[tuple[str, str], set[str]] = {}
+    for each in sessions:
+        if each.agent:
+            used.setdefault((each.project, each.name.partition(":")[0]), set()).add(each.agent)
+    for project, found in files.items():
+        for source, at in personal:
+            if names := used.get((project, source)):
+                found += _files(source, at, f"~{source}/{at.name}", sorted(names))
+        found = [each for each in found if each.source not in config.excluded_sources]
+        masking = settings.verbatim or secret_rules.VERSION
+        signature = digest(masking, [(f.id, f.only_if, _stamp(f.path)) for f in found])
+        unreadable: set[str] = set()
+        records = _read(found, settings.verbatim, unreadable)
+
+        def is_deleted(id: str, unreadable: set[str] = unreadable) -> bool:
+            return id not in unreadable
+
+        yield Snapshot(SUBJECT + project, signature, "files", project, None, records, is_deleted)
+
+
+def _files(
+    source: str, folder: Path, shown: str, only_if: Collection[str] | None = None
+) -> list[_File]:
+    paths = sorted(folder.rglob("*.toml" if source == "codex" else "*.md"))
+    # A hash, as a file's place is not among the fields that may leave.
+    return [
+        _File(digest(shown, bytes(path.relative_to(folder))).hex(), source, path, only_if)
+        for path in paths
+        if path.is_file()
+    ]
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return ()
+
+
+def _read(files: list[_File], verbatim: bool, unreadable: set[str]) -> Iterator[wire.Definition]:
+    for file in {each.id: each for each in files}.values():
+        try:
+            content = decode(file.path.read_bytes()).replace("\r\n", "\n")
+            fields = tomllib.loads(content) if file.source == "codex" else _markdown(content)
+        except (OSError, tomllib.TOMLDecodeError):
+            unreadable.add(file.id)  # It may be half saved; the hub keeps its last version.
+            continue
+        name = str(fields.get("name") or file.path.stem.removesuffix(".agent"))
+        if fields and (file.only_if is None or name in file.only_if):
+            text = wire.body(str(fields.get("developer_instructions", "")))
+            yield wire.Definition(
+                file.id,
+                file.source,
+                safe_label(name) or "",
+                safe_label(str(fields.get("description", "")), wire.DESCRIPTION) or "",
+                text if verbatim else masked(text),
+            )
+
+
+def _markdown(content: str) -> dict[str, str]:
+    """Clients take front matter that a YAML parser would refuse, so only two keys are read."""
+    if not (front := _FRONT_MATTER.match(content)):
+        return {}  # A README, say.
+    fields = {"developer_instructions": content[front.end() :].strip()}
+    for key, written in re.findall(r"(?m)^(name|description):(.*(?:\n(?:[ \t].*)?$)*)", front[1]):
+        text = " ".join(re.sub(r"^\s*[|>][+\d-]*[ \t]*\n", "", written).split())
+        if len(text) > 1 and text[0] == text[-1] == "'":
+            text = text[1:-1].replace("''", "'")
+        elif len(text) > 1 and text[0] == text[-1] == '"':
+            try:
+                text = json.loads(text)
+            except ValueError:
+                text = text[1:-1]
+        fields[key] = text
+    return fields

@@ -1,0 +1,83 @@
+"""What a purge does to the outbox and, through it, to the hub."""
+
+import time
+import uuid
+from collections.abc import Collection
+
+import msgspec
+
+from backlore import wire
+from backlore.archive import ids
+from backlore.archive.database import Archive
+from backlore.archive.entries import CODES
+from backlore.config import Config
+from backlore.connector import outbox as outboxes
+from backlore.connector.archived import READER
+from backlore.connector.outbox import TOMBSTONES, Outbox
+from backlore.connector.packing import pack
+
+_IN = "IN (SELECT value FROM json_each(?))"
+
+
+def forget(
+    archive: Archive, config: Config, uids: Collection[int], sessions: Collection[str]
+) -> bool:
+    """Call it before the rows go. True if a hub will be told.
+
+    It queues tombstones for what was ever sent, and wipes the text from the outbox.
+    """
+    holders = {
+        ids.shown(uid): name
+        for uid, name in archive.rows(
+            f"""SELECT uid, name FROM events e JOIN sessions s ON s.id = e.session
+            WHERE uid {_IN} AND kind IN ({CODES["user"]}, {CODES["assistant"]})""",
+            _json(uids),
+        )
+    }
+    # Codex's app-server would still give the text, were it made the reader later.
+    is_codex = any(name.startswith("codex:") for name in [*sessions, *holders.values()])
+    if not (is_codex or outboxes.exists(config.folder)):
+        return False
+    now = time.time_ns() // 1_000_000
+    ended = dict(
+        archive.rows(f"SELECT name, ended FROM sessions WHERE name {_IN}", _json(sessions))
+    )
+    whole = {name: max(now, ended.get(name) or 0) for name in sessions}
+    with outboxes.opened(config.folder) as outbox:
+        with outbox.transaction():
+            stones = _bury(outbox, holders, whole, now)
+            if stones:
+                batches = pack(stones, outbox.next_sequence())
+                outbox.add(TOMBSTONES + uuid.uuid4().hex, batches, is_urgent=True)
+        outbox.shrink()
+        sql = "SELECT 1 FROM batches WHERE instr(subject, ?) = 1"
+        return outbox.row(sql, TOMBSTONES) is not None
+
+
+def _bury(
+    outbox: Outbox, holders: dict[str, str], whole: dict[str, int], now: int
+) -> list[wire.Tombstone]:
+    sql = f"DELETE FROM records WHERE id {_IN} RETURNING subject, id"
+    sent = outbox.rows(sql, _json(holders))  # Forks too.
+    known = dict(outbox.rows("SELECT name, reader FROM subjects"))
+    stones = [wire.Tombstone(wire.key(name), whole[name]) for name in whole if name in known]
+    stones += [wire.Tombstone(wire.key(name), now, id) for name, id in sent if name not in whole]
+    touched = {*whole, *holders.values(), *(name for name, _ in sent)}
+    if any(name.startswith("codex:") for name in touched):
+        # The app-server's ids are its own, so a fork's copy is not known by id. What is collected
+        # anew replaces what the hub has.
+        touched |= {name for name in known if known[name] != READER and name.startswith("codex:")}
+    outbox.withdraw(touched)
+
+    many = outbox.connection.executemany
+    many("DELETE FROM records WHERE subject = ?", [(name,) for name in whole])
+    many("INSERT OR IGNORE INTO purged_events VALUES (?)", [(id,) for id in holders])
+    many("REPLACE INTO purged_sessions VALUES (?, ?)", list(whole.items()))
+    partly = [(name,) for name in {*holders.values()}]
+    many("INSERT OR IGNORE INTO purged_sessions VALUES (?, -1)", partly)
+    outbox.put(covered=False)
+    return stones
+
+
+def _json(values: Collection[object]) -> str:
+    return msgspec.json.encode(list(values)).decode()

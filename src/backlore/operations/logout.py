@@ -1,0 +1,42 @@
+"""`logout`."""
+
+import os
+
+from msgspec import Struct
+
+from backlore import wire
+from backlore.errors import Error
+from backlore.operations.context import Context
+from backlore.operations.registry import PEOPLE, operation
+
+
+class Logout(Struct):
+    pass
+
+
+class LoggedOut(Struct):
+    url: str | None
+    revoked: bool
+    hint: str | None
+
+
+@operation(callers=PEOPLE, writes=True, example="logout")
+def logout(context: Context, request: Logout) -> LoggedOut:
+    """End this device's session, here and on the hub. What it sent stays there."""
+    from backlore.connector import account, outbox
+    from backlore.connector.client import Client
+
+    if (login := account.load(context.home())) is None:
+        return LoggedOut(None, False, None)
+    hints, revoked = [], True
+    try:
+        with Client(login.url, login) as client:
+            client.call("logout", b"{}", wire.Receipt)
+    except Error as error:
+        if not (revoked := error.code == "unauthorized"):
+            hints.append(f"{error.message} Run `backlore hub device revoke {login.device}` there.")
+    os.remove(account.path_of(context.home()))
+    with outbox.opened(context.home()) as box:
+        if box.waiting()[0]:
+            hints.append("Some changes were not sent yet. They go after the next login.")
+    return LoggedOut(login.url, revoked, " ".join(hints) or None)

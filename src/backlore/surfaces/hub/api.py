@@ -1,0 +1,49 @@
+"""The routes for devices. All but `login` and `token` need an access token."""
+
+from typing import Any
+
+import anyio.to_thread
+import msgspec
+from litestar import Request, post
+from litestar.types import ControllerRouterHandler
+
+from backlore import wire
+from backlore.errors import Refusal
+from backlore.hub.service import Hub, decoded
+from backlore.operations.hub_answers import answer
+
+AnyRequest = Request[Any, Any, Any]
+_READS = ("search", "sessions", "read")
+_FUNCTIONS = {"heartbeat": "heartbeat", "logout": "revoke"}
+
+
+def address_of(request: AnyRequest) -> str:
+    return request.client.host if request.client else ""
+
+
+def routes(hub: Hub) -> list[ControllerRouterHandler]:
+    @post(wire.PREFIX + "/{name:str}", status_code=200, media_type="application/json")
+    async def call(request: AnyRequest) -> bytes:
+        reply = await anyio.to_thread.run_sync(_serve, hub, request, await request.body())
+        return msgspec.json.encode(reply)
+
+    return [call]
+
+
+def _serve(hub: Hub, request: AnyRequest, body: bytes) -> msgspec.Struct:
+    name = request.path_params["name"]
+    if name == "login":
+        return hub.log_in(decoded(body, wire.Login), address_of(request))
+    if name == "token":
+        return hub.refresh(decoded(body, wire.Refresh).refresh_token)
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    who = hub.bearer_of(token.strip() if scheme.lower() == "bearer" else "")
+    if name == "ingest":
+        return hub.ingest(who, body)
+    if name in _FUNCTIONS:
+        return wire.Receipt(hub.call(who, _FUNCTIONS[name]))
+    if name not in _READS:
+        raise Refusal("not_found", f"The hub has no route {name!r:.80}.", "Upgrade the hub.")
+    with hub.library(who) as library:
+        reply: msgspec.Struct = answer(library, name, decoded(body, dict[str, Any]))
+        return reply
