@@ -9,7 +9,7 @@ import pytest
 import backlore
 from backlore.operations import registry
 from backlore.operations.made_up import write_history
-from backlore.surfaces.cli import arguments
+from backlore.surfaces.cli import flags
 from support.servers import Daemon, Mcp
 
 OPERATIONS = {operation.name: operation for operation in registry.everything("agent")}
@@ -31,7 +31,7 @@ REQUESTS = {
 def command_line(operation, fields, folder):
     words = operation.command.split()
     for field in operation.fields():
-        value, flag = fields.get(field.name), arguments.flag(field.name)
+        value, flag = fields.get(field.name), flags.flag(field.name)
         if value is None:
             continue
         if field.extra.get("from_file"):
@@ -61,8 +61,8 @@ def test_every_surface_has_every_field_and_gives_the_same_reply(home, tmp_path):
             body = route["post"]["requestBody"]["content"]["application/json"]["schema"]
             assert names == set(tools[name]["inputSchema"]["properties"]) == set(body["properties"])
             assert names == set(inspect.signature(getattr(home.api, name)).parameters)
-            flags = arguments.parser_of(operation)[1]
-            assert all(arguments.flag(n) in flags for n in names - set(operation.positional))
+            offered = flags.parser_of(operation)[1]
+            assert all(flags.flag(n) in offered for n in names - set(operation.positional))
 
             fields = {k: terminal["id"] if v == "TERMINAL" else v for k, v in fields.items()}
             expected = getattr(home.api, name)(**fields)

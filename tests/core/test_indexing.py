@@ -214,4 +214,4 @@ def test_real_transcripts_of_many_versions_are_all_readable(home):
     for (path,) in archive.rows(empty):
         with open(path, "rb") as file:
             assert b'"role"' not in file.read(), path
-    assert len(inputs.known_inputs(archive)) > 50
+    assert len(inputs.settled(archive)) > 50

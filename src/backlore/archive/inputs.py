@@ -1,6 +1,7 @@
 """What the archive knows of each input: how far it was read, and what was wrong with it."""
 
 import os
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -45,10 +46,16 @@ class Progress(Struct):
     failure: str | None = None
 
 
-def known_inputs(archive: Archive) -> dict[bytes, tuple[int, int, str, bool, int, str, str]]:
-    """By path, the fields of `Known`. They stay plain tuples, as every search loads them all."""
-    rows = archive.rows(f"SELECT path, {', '.join(Known._fields)} FROM inputs")
-    return {row[0]: row[1:] for row in rows}
+def settled(archive: Archive) -> set[bytes]:
+    """`VERSION STAMP PATH` of each input that was read to its end. Every search loads them all."""
+    sql = """SELECT CAST(version || ' ' || stamp || ' ' || path AS BLOB) FROM inputs
+        WHERE finished AND excluded_project ISNULL AND failure ISNULL"""
+    return set(chain.from_iterable(archive.connection.execute(sql)))
+
+
+def known_input(archive: Archive, path: bytes) -> Known | None:
+    row = archive.row(f"SELECT {', '.join(Known._fields)} FROM inputs WHERE path = ?", path)
+    return Known(*row) if row else None
 
 
 def saved_cursor(archive: Archive, input: int, version: int) -> Cursor | None:

@@ -1,6 +1,7 @@
 """Which inputs have changed. Every read pays for this, so it is one `stat` a file and no more."""
 
 import os
+import sys
 import zlib
 from collections.abc import Mapping
 
@@ -46,7 +47,8 @@ def roots_of(config: Config, env: Mapping[str, str]) -> dict[str, list[str]]:
 
 def plan(archive: Archive, config: Config, env: Mapping[str, str], retry: bool) -> Plan:
     """With `retry`, inputs that failed are tried again even though they have not changed."""
-    result, known = Plan(), inputs.known_inputs(archive)
+    result, settled = Plan(), inputs.settled(archive)
+    encoding = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
     def on_error(error: OSError) -> None:
         result.unreachable[error.filename] = error.strerror or "cannot be read"
@@ -55,7 +57,6 @@ def plan(archive: Archive, config: Config, env: Mapping[str, str], retry: bool) 
         adapter = ADAPTERS[source]
         for found in dict.fromkeys(each for root in roots for each in adapter.find(root, on_error)):
             name = found if isinstance(found, str) else found[0]
-            path = os.fsencode(name)
             try:
                 status = os.stat(name)
             except (FileNotFoundError, NotADirectoryError):
@@ -67,11 +68,11 @@ def plan(archive: Archive, config: Config, env: Mapping[str, str], retry: bool) 
             modified = status.st_mtime_ns
             if not isinstance(found, str):
                 stamp, modified = _with_companions(stamp, modified, found[1:], config)
-            row = known.get(path)
-            if row and row[1:4] == (adapter.VERSION, stamp, True) and not (row[5] or row[6]):
+            if f"{adapter.VERSION} {stamp} {name}".encode(*encoding) in settled:
                 continue
-            job = Job(source, path, stamp, modified, status.st_size)
-            if row is None or _resume(archive, config, job, Known(*row), retry):
+            job = Job(source, os.fsencode(name), stamp, modified, status.st_size)
+            known = inputs.known_input(archive, job.path)
+            if known is None or _resume(archive, config, job, known, retry):
                 result.jobs.append(job)
     result.jobs.sort(key=lambda job: -job.modified)
     return result

@@ -174,6 +174,12 @@ def choices_of(annotation: Any) -> list[str]:
     return list(dict.fromkeys(c for member in get_args(annotation) for c in choices_of(member)))
 
 
+def types_in(annotation: Any) -> set[Any]:
+    origin = get_origin(annotation)
+    members = get_args(annotation)[:1] if origin is Annotated else get_args(annotation)
+    return {origin or annotation}.union(*map(types_in, members))
+
+
 def _plain(value: Any) -> Any:
     """Bytes on a command line that are not UTF-8 arrive as lone surrogates."""
     if hasattr(value, "isoformat"):

@@ -15,6 +15,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # Programs get UTF-8 whatever the locale. A terminal gets what it can show.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    if sys.argv[1:2] in (["search"], ["read"], ["sessions"], ["hook"]):
+        _import_msgspec_lightly()
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()
@@ -27,6 +29,16 @@ def main() -> None:
         code = 130
     gc.freeze()  # Spares a last collection on the way out.
     sys.exit(code)
+
+
+def _import_msgspec_lightly() -> None:
+    """It imports typing_extensions if it can, for types that we do not use. That takes 10 ms."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            import msgspec  # noqa: F401
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def run(words: list[str]) -> int:

@@ -1,0 +1,56 @@
+"""What speed depends on, held by counts rather than by clocks."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from backlore.search import find
+
+HEAVY = """argparse asyncio hashlib httpx inspect jinja2 json litestar logging mcp pathlib psycopg
+    pydantic pydantic_monty re2 shutil subprocess tempfile threading tomllib typing_extensions"""
+MODULES = """import sys
+before = set(sys.modules)
+sys.argv = ["backlore", "search", "needle", "--json"]
+from backlore.surfaces.cli.main import main
+try:
+    main()
+finally:
+    print(*set(sys.modules) - before, file=sys.stderr)"""
+
+
+def test_a_search_imports_nothing_heavy_and_no_other_operation(home):
+    home.claude().user("a needle")
+    home.api.build()
+    done = subprocess.run([sys.executable, "-c", MODULES], capture_output=True, text=True)
+    loaded = set(done.stderr.split())
+    assert "a needle" in done.stdout and not loaded & set(HEAVY.split())
+    ours = {name for name in loaded if name.startswith("backlore")}
+    assert not {"backlore.operations.read", "backlore.archive.writer"} & ours
+    assert len(ours) <= 72
+
+
+@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="counts bytes through /proc")
+def test_an_append_reads_little_of_a_large_transcript(home):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    chat = home.claude()
+    for _ in range(70):
+        chat.user("hello", padding="x" * 100_000)
+    home.api.search("hello")
+    chat.user("a needle")
+    before = bytes_read()
+    assert home.snippets("needle") == ["a needle"]
+    assert bytes_read() - before < chat.path.stat().st_size / 3
+
+
+@pytest.mark.parametrize(("query", "most"), [("common", 101), ("word_77x", 1), ("=>", 1)])
+def test_few_candidates_are_checked(home, monkeypatch, query, most):
+    chat = home.claude().user("a => b")
+    for number in range(600):
+        chat.user(f"common word_{number}x = > word 77x").wait(hours=1)
+    checked, check = [], find.check
+    monkeypatch.setattr(find, "check", lambda *given: checked.append(1) or check(*given))
+    assert home.api.search(query)["total"] == len(checked) == most
