@@ -36,6 +36,7 @@ class Kinds(Struct, kw_only=True):
         list[Kind] | Kind | None,
         Meta(description="Only these kinds. `context` (injected text) is included only if named."),
     ] = None
+    hub: Annotated[bool, Meta(description="Ask the hub, not the archive.")] = False
 
     def kinds(self) -> tuple[Kind, ...]:
         scopes = {"all": MESSAGES + ACTIVITIES, "messages": MESSAGES, "activities": ACTIVITIES}
@@ -77,7 +78,7 @@ class Filters(Kinds, kw_only=True):
     def given(self) -> list[str]:
         """The names of the filters that are set."""
         unset = Filters()
-        names = [name for name in unset.__struct_fields__ if name != "refresh"]
+        names = [name for name in unset.__struct_fields__ if name not in ("refresh", "hub")]
         return [name for name in names if getattr(self, name) not in (getattr(unset, name), [])]
 
     def checked(self) -> Selection:

@@ -11,10 +11,10 @@ from backlore.errors import Refusal, bad_request
 from backlore.hub.sent_text import SentText
 from backlore.operations import registry
 from backlore.operations.filters import Filters, Kinds, checked_query, matchers_for, paging_hint
-from backlore.operations.read import Events, Read, _round
+from backlore.operations.read import Events, Read, window_round
 from backlore.operations.search import Hits, Search, Searched
-from backlore.operations.sessions import ListedSession, SessionList, Sessions, _listed_above
-from backlore.search.hits import Hit, _snippet
+from backlore.operations.sessions import ListedSession, SessionList, Sessions, listed_above
+from backlore.search.hits import Hit, snippet_of
 from backlore.search.matchers import Matcher
 from backlore.text.fold import fold
 from backlore.text.times import iso
@@ -197,7 +197,7 @@ class _Answering:
         if (request.line or 1) > text.lines() or (request.text_offset or 0) > text.length():
             fault = f"The event has only {text.lines():,} lines and {text.length():,} characters."
             raise bad_request(fault, "Give a lower line or text_offset.")
-        start = _round(text, request.line, size) if request.line else request.text_offset or 0
+        start = window_round(text, request.line, size) if request.line else request.text_offset or 0
         event, kinds = self._view(message, size, start), _kinds(request)
 
         def near(kinds: list[str], earlier: bool, count: int) -> list[EventView]:
@@ -238,7 +238,7 @@ class _Answering:
             text = SentText(message.text, self._redacted)
             found = matcher.match(text, message.kind, [0]) or []
             spans = [each.span(text) for each in found] or [(0, 0)]
-            snippet, highlights = _snippet(text, spans)
+            snippet, highlights = snippet_of(text, spans)
             line = min(text.line_at(offset := spans[0][0]), text.lines())
             hits.append(
                 Hit(
@@ -275,7 +275,7 @@ class _Answering:
 
 def _above(known: list[Any], parent: str | None) -> dict[str, str]:
     """For each session at or below one that is listed, that listed one."""
-    above: dict[Any, Any] = _listed_above(known, parent)  # type: ignore[arg-type]
+    above: dict[Any, Any] = listed_above(known, parent)  # type: ignore[arg-type]
     return above
 
 

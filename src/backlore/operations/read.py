@@ -64,6 +64,10 @@ def read(context: Context, request: Read) -> Events:
     Long text comes as a window, round `line` or from `text_offset`. With `current` and kind
     `user`, it brings back everything that the user asked for in this session.
     """
+    if request.hub:
+        from backlore.operations.hub_reading import ask
+
+        return ask(context, "read", request, Events)
     if request.line is not None and request.text_offset is not None:
         raise bad_request("Both line and text_offset are given.", "Give only one of them.")
     with reading_of(context) as reading:
@@ -112,7 +116,7 @@ def _event(reader: Reader, request: Read, row: Row) -> Events:
     if (request.line or 1) > text.lines() or (request.text_offset or 0) > text.length():
         message = f"The event has only {text.lines():,} lines and {text.length():,} characters."
         raise bad_request(message, "Give a lower line or text_offset.")
-    start = _round(text, request.line, size) if request.line else request.text_offset or 0
+    start = window_round(text, request.line, size) if request.line else request.text_offset or 0
     event = _view(reader, row, size, start, must_reach=request.line)
 
     def listed(rows: list[Row]) -> list[EventView]:
@@ -145,7 +149,7 @@ def _within(reader: Reader, session: int, kinds: tuple[Kind, ...]) -> Where:
     return reader.where(Selection(kinds=kinds, session=session, with_subagents=False))
 
 
-def _round(text: Text, line: int, size: int) -> int:
+def window_round(text: Text, line: int, size: int) -> int:
     """Where a window starts so that it has `line`, and whole lines before it as room allows."""
     start = text.start_of_line(line)
     length = len(text.peek(start, start + size).partition("\n")[0])

@@ -76,6 +76,10 @@ def search(context: Context, request: Search) -> Hits:
     Any substring is found, newest first. Zero hits means that it is not in what `searched`
     describes. `read` opens a hit.
     """
+    if request.hub:
+        from backlore.operations.hub_reading import ask
+
+        return ask(context, "search", request, Hits)
     query, chosen = checked_query(request.query), request.checked()
     if not query and not request.given():
         raise bad_request(

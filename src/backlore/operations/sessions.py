@@ -64,6 +64,10 @@ def sessions(context: Context, request: Sessions) -> SessionList:
     Each match comes with its count and one snippet, so that one busy session cannot flood the
     answer. Hits in a subagent count for the session above it.
     """
+    if request.hub:
+        from backlore.operations.hub_reading import ask
+
+        return ask(context, "sessions", request, SessionList)
     query, chosen = checked_query(request.query), request.checked()
     matchers = matchers_for(query, request.mode)
     page = range(request.offset, request.offset + request.limit)
@@ -71,7 +75,7 @@ def sessions(context: Context, request: Sessions) -> SessionList:
         reader, where = reading.reader, reading.reader.where(chosen)
         known = reader.sessions.newest_first(where)
         parent = None if request.parent is None else reading.session(request.parent)
-        above = _listed_above(known, parent)
+        above = listed_above(known, parent)
         listed = [each.id for each in known if above.get(each.id) == each.id]
         listed = listed if request.order == "recent" else listed[::-1]
         passing = {each.id for each in known if each.passes}
@@ -115,7 +119,7 @@ def sessions(context: Context, request: Sessions) -> SessionList:
         return reply
 
 
-def _listed_above(known: list[Listed], parent: int | None) -> dict[int, int]:
+def listed_above(known: list[Listed], parent: int | None) -> dict[int, int]:
     """For each session at or below one that is listed, that listed one."""
     children: dict[int | None, list[int]] = {}
     ids = {each.id for each in known}

@@ -29,7 +29,7 @@ def hit_of(reader: Reader, match: Match, resumer: Resumer) -> Hit:
     text = reader.text(match.row)
     head = text.peek(0, 1000)
     spans = [found.span(text) for found in match.found] or [(len(head) - len(head.lstrip()),) * 2]
-    snippet, highlights = _snippet(text, spans)
+    snippet, highlights = snippet_of(text, spans)
     source, project = reader.sessions.origin(match.row.session)
     offset = spans[0][0]
     line = min(text.line_at(offset), text.lines())
@@ -47,7 +47,7 @@ def hit_of(reader: Reader, match: Match, resumer: Resumer) -> Hit:
     )
 
 
-def _snippet(text: Text, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:
+def snippet_of(text: Text, spans: list[tuple[int, int]]) -> tuple[str, list[tuple[int, int]]]:
     """The line of each match, cut to size, with `…` wherever text is left out."""
     stretches: list[tuple[int, int]] = []
     for start, end in spans:

@@ -32,6 +32,7 @@ def _is_literal(match: re.Match[str]) -> bool:
     """Tells a value from a placeholder or a reference to one."""
     placeholder = (
         r"\$[({A-Z_]|\$[a-z_]+$|[<{]|%[s(]|%\w+%|#\{|\[redacted|[*x.•-]+$"
+        r"|[a-z-]{0,12}(?:\.\.\.|…)$"
         r"|(?i:your[-_ ]|none$|null$|nil$|true$|false$|undefined$|required$|optional$)"
     )
     return re.match(placeholder, secret_of(match)) is None
