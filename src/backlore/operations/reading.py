@@ -101,12 +101,13 @@ class Reading:
         return not (self.about_scope or self.totals().event_count)
 
     def no_history(self) -> str:
-        places = ", ".join(
-            self.printable(root) for roots in self.roots().values() for root in roots
+        places = "".join(
+            f"\n  {source}: {', '.join(map(self.printable, roots))}"
+            for source, roots in self.roots().items()
         )
         return (
-            f"No history was found. backlore looked in {places or 'no source: all are excluded'}."
-            " Add other folders under [roots] in config.toml, or try `backlore demo`."
+            f"No history was found. backlore looked in:{places or ' nothing; all is excluded.'}"
+            "\nAdd other folders under [roots] in config.toml, or try `backlore demo`."
         )
 
     def session(self, typed: str) -> int:

@@ -27,9 +27,10 @@ class Hook(Struct):
 
 @operation(callers=PEOPLE, example="hook < session-start.json")
 def hook(context: Context, request: Hook) -> None:
-    """Give an agent its open tasks after a compaction or resume. `setup` has clients run this.
+    """Give an agent its open tasks after a compaction or resume.
 
-    It reads the client's SessionStart event on standard input. It never fails or blocks.
+    `setup` has clients run this, with their SessionStart event on standard input. It never fails
+    or blocks.
     """
     limit = threading.Timer(_SECONDS, os._exit, [0])
     limit.daemon = True

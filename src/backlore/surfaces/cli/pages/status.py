@@ -11,7 +11,8 @@ def state(page: Page, reply: State) -> Iterator[str]:
     yield parts.coverage(reply)
     if count := reply.pending_memories:
         yield f"Proposals that wait for you: {count:,}. See `backlore memories list`."
-    for source in reply.sources:
+    absent = [s for s in reply.sources if not (s.event_count or any(r.exists for r in s.roots))]
+    for source in [each for each in reply.sources if each not in absent]:
         tokens = source.tokens
         sent = tokens.input + tokens.cache_read + tokens.cache_write
         logs = f" ({parts.megabytes(source.log_bytes)} of logs)" if source.log_bytes else ""
@@ -19,8 +20,10 @@ def state(page: Page, reply: State) -> Iterator[str]:
         yield f"\n{paint('magenta', source.source)}  {parts.coverage(source)}{size}"
         if sent or tokens.output:
             yield f"  {sent:,} tokens in ({tokens.cache_read:,} cached), {tokens.output:,} out"
-        for root in source.roots:
-            yield "  " + paint("dim", root.path + ("" if root.exists else " (not there)"))
+        yield from ("  " + paint("dim", root.path) for root in source.roots if root.exists)
+    if absent:
+        names = ", ".join(source.source for source in absent)
+        yield paint("dim", f"\nNot on this machine: {names}. --json says where backlore looked.")
     if reply.problems or reply.hint:
         yield ""
     yield from parts.problems(reply.problems)

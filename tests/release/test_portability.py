@@ -1,0 +1,18 @@
+import subprocess
+import sys
+
+# Python's own modules are loaded first: they know which system they are really on.
+AS_ON_WINDOWS = """import sys, types, apsw, msgspec, argparse, shlex, hashlib, json
+import backlore.text.compression
+for name in "fcntl termios pty tty pwd grp resource".split():
+    sys.modules[name] = None
+sys.modules["msvcrt"] = types.SimpleNamespace(LK_NBLCK=2, locking=lambda *given: None)
+sys.platform, sys.argv = "win32", ["backlore", "search", "needle", "--limit", "1"]
+from backlore.surfaces.cli.main import main
+main()"""
+
+
+def test_a_search_needs_no_module_that_only_unix_has(home):
+    home.claude().user("a needle")
+    done = subprocess.run([sys.executable, "-c", AS_ON_WINDOWS], capture_output=True, text=True)
+    assert "a needle" in done.stdout, done.stderr
