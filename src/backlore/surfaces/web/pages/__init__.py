@@ -1,0 +1,1 @@
+"""A module for each page: from its address to operations, and from their replies to a template."""

@@ -1,0 +1,117 @@
+"""From a template to a response, with the headers that keep archived text inert."""
+
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from litestar import Response, get
+from litestar.exceptions import HTTPException
+from litestar.handlers import HTTPRouteHandler
+
+from backlore.errors import Refusal
+from backlore.surfaces.http.guard import status_of
+from backlore.surfaces.replies import as_error
+from backlore.surfaces.web import calls, formats, markup
+from backlore.surfaces.web.site import AnyRequest, Site
+from backlore.surfaces.web.visit import Visit, url
+
+_HERE = Path(__file__).parent
+_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+        " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    # With no-referrer, a form's Origin would be null, which the guard refuses.
+    "referrer-policy": "same-origin",
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "x-dns-prefetch-control": "off",
+    "cache-control": "no-store",
+}
+View = Callable[[Visit], Response[Any]]
+
+
+def page(
+    site: Site, request: AnyRequest, template: str, status: int = 200, **values: Any
+) -> Response[Any]:
+    visit = Visit(site, request)
+    line = None if visit.part else site.line(request)
+    values = {"site": site, "visit": visit, "line": line} | values
+    text = _environment(site.templates).get_template(template).render(values)
+    body = text.encode(errors="replace")
+    return Response(body, status_code=status, media_type="text/html", headers=HEADERS)
+
+
+def show(visit: Visit, template: str, status: int = 200, **values: Any) -> Response[Any]:
+    return page(visit.site, visit.request, template, status, **values)
+
+
+def redirect(to: str) -> Response[Any]:
+    return Response(b"", status_code=303, headers=HEADERS | {"location": to})
+
+
+def failure(site: Site, request: AnyRequest, fault: Exception) -> Response[Any]:
+    if isinstance(fault, HTTPException) and fault.status_code < 500:
+        fault = Refusal("not_found", "There is no such page.", "Check the address, or search.")
+    error = as_error(fault)
+    answer = site.failed(request, error)
+    return answer or page(site, request, "error.html", status_of(error)[0], error=error)
+
+
+def answered(site: Site, request: AnyRequest, view: View) -> Response[Any]:
+    try:
+        return view(Visit(site, request))
+    except Exception as fault:
+        return failure(site, request, fault)
+
+
+def route(site: Site, path: str, view: View) -> HTTPRouteHandler:
+    @get(path, sync_to_thread=True)
+    def handle(request: AnyRequest) -> Response[Any]:
+        return answered(site, request, view)
+
+    return handle
+
+
+def static_route() -> HTTPRouteHandler:
+    """They hold no history, so the page that asks for a token can use them too."""
+
+    @get("/static/{version:str}/{name:str}")
+    async def static(request: AnyRequest) -> Response[Any]:
+        if (content := _static().get(name := request.path_params["name"])) is None:
+            return Response(b"", status_code=404)
+        headers = HEADERS | {"cache-control": "max-age=31536000, immutable"}
+        return Response(content, media_type=_TYPES[Path(name).suffix], headers=headers)
+
+    return static
+
+
+@cache
+def _static() -> dict[str, bytes]:
+    files = sorted((_HERE / "static").iterdir())
+    return {file.name: file.read_bytes() for file in files if file.suffix in _TYPES}
+
+
+@cache
+def _environment(more: tuple[str, ...]) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([_HERE / "templates", *more]),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= formats.FILTERS | {"markdown": markup.markdown}
+    environment.globals |= {
+        "url": url,
+        "static": f"/static/{zlib.crc32(b''.join(_static().values())):08x}",
+        "numbered": markup.numbered,
+        "call_input": calls.input_of,
+    }
+    return environment

@@ -1,0 +1,109 @@
+// What every page has: keys, search as you type, copying, and parts that load or refresh.
+import { isAtEnd, part, repeat, say } from "./parts.js";
+
+function move(step) {
+  const items = [...document.querySelectorAll("[data-item]")].filter((i) => i.checkVisibility());
+  const index = items.indexOf(document.activeElement);
+  const next =
+    index < 0 ? items.find((item) => item.getBoundingClientRect().top > 50) : items[index + step];
+  next?.focus({ preventScroll: true });
+  next?.scrollIntoView({ block: "nearest" });
+}
+
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  const { key, target } = event;
+  const isQuery = target.matches("[data-instant] [type=search]");
+  if (target.matches("input:not([type=checkbox], [type=range]), select, textarea")) {
+    if (key === "Escape") target.blur();
+    else if (key === "ArrowDown" && isQuery) move(1);
+    else return;
+  } else if (key === "/") {
+    const box = document.querySelector("[data-slash]");
+    if (!box?.checkVisibility()) return location.assign("/");
+    box.focus();
+    box.select();
+  } else if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
+  else if (key === "ArrowDown" && target.matches(".row")) move(1);
+  else if (key === "ArrowUp" && target.matches(".row")) move(-1);
+  else return;
+  event.preventDefault();
+});
+
+for (const form of document.querySelectorAll("[data-instant]")) {
+  const results = document.getElementById(form.dataset.instant);
+  let waiting, running, typingIn;
+
+  async function run(source) {
+    clearTimeout(waiting);
+    running?.abort();
+    const own = (running = new AbortController());
+    const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+    const address = location.pathname + (query.size ? `?${query}` : "");
+    if (address !== location.pathname + location.search) {
+      // One step back undoes a whole run of typing.
+      history[source && source === typingIn ? "replaceState" : "pushState"](null, "", address);
+    }
+    typingIn = source;
+    if (query.has("q")) document.title = `${query.get("q")} · backlore`;
+    results.setAttribute("aria-busy", "true");
+    const found = await part(address, "results", own.signal);
+    if (own !== running) return false;
+    if (found) results.replaceChildren(found);
+    results.removeAttribute("aria-busy");
+    return true;
+  }
+
+  form.addEventListener("input", ({ target }) => {
+    clearTimeout(waiting);
+    if (target.matches("select, [type=checkbox]")) run(null);
+    else waiting = setTimeout(run, target.name === "q" ? 60 : 350, target);
+  });
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (await run(typingIn)) results.querySelector("[data-item]")?.focus();
+    typingIn = null;
+  });
+  addEventListener("popstate", () => location.hash || location.reload());
+}
+
+addEventListener("click", async ({ target }) => {
+  const text = target.closest("[data-copy]")?.dataset.copy;
+  if (text === undefined) return;
+  try {
+    await navigator.clipboard.writeText(text);
+    say("Copied.");
+  } catch {
+    getSelection().selectAllChildren(target.previousElementSibling);
+    say("The browser allows no copying here. The text is selected.");
+  }
+});
+
+// `toggle` does not bubble.
+addEventListener(
+  "toggle",
+  async ({ target }) => {
+    const found = target.open && target.dataset.load && (await part(target.dataset.load, "beneath"));
+    if (found) target.lastElementChild.replaceChildren(found);
+  },
+  true,
+);
+
+// A part is fetched again for as long as it says `data-again`.
+for (const box of document.querySelectorAll("[data-refresh]")) {
+  const follows = "follows" in box.dataset;
+  const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
+  if (follows) toEnd();
+  if (!box.querySelector("[data-again]")) continue;
+  repeat(1000, async () => {
+    const found = await part(location.href, box.dataset.refresh);
+    if (!found) return true;
+    const [again, wasAtEnd] = [!!found.querySelector("[data-again]"), isAtEnd()];
+    // Replacing it would end a selection.
+    if (again && box.contains(getSelection().anchorNode) && !getSelection().isCollapsed) return true;
+    box.replaceChildren(found);
+    if (follows && wasAtEnd) toEnd();
+    if (!again) location.reload();
+    return again;
+  });
+}
