@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import date
+from typing import Any
 
 from msgspec import Struct
 
@@ -42,7 +43,7 @@ def failing_tools(archive: Archive, reader: Reader, where: Where, most: int) -> 
     sql = f"""SELECT tool, count(*), sum(error) FROM events e
         WHERE e.id >= {where.low:d} AND kind = {CODES["tool_result"]} AND tool NOTNULL
         AND {where.sql} GROUP BY 1 HAVING sum(error) ORDER BY 3 DESC, 1 LIMIT {most:d}"""
-    rows = archive.connection.execute(sql, where.values).fetchall()
+    rows: list[Any] = archive.connection.execute(sql, where.values).fetchall()
     return [Tool(reader.safe(tool), results, failures) for tool, results, failures in rows]
 
 

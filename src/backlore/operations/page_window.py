@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import asdict
 
 from backlore.archive import relations
@@ -44,8 +44,8 @@ class Quote(Struct):
 
 class Placed(EventView, kw_only=True):
     answers: str | None = None  # The id of a result's call.
-    subagents: list[SessionView] = []  # Those that began between this event and the next.
-    gaps: list[Gap] = []  # Just before it.
+    subagents: list[SessionView] = field(default_factory=list)  # Begun before the next event.
+    gaps: list[Gap] = field(default_factory=list)  # Just before it.
     replies: int = 0
     reply_to: Quote | None = None
     edited: str | None = None
@@ -58,7 +58,7 @@ class Window(History, kw_only=True):
     has_later: bool
     room: Overview | None = None
     thread: str | None = None
-    last_gaps: list[Gap] = []  # After the last event of all.
+    last_gaps: list[Gap] = field(default_factory=list)  # After the last event of all.
 
 
 @operation(callers=PAGES, example="page window")

@@ -1,5 +1,7 @@
 """`serve`."""
 
+import sys
+import threading
 import time
 from contextlib import ExitStack
 from typing import Annotated
@@ -15,6 +17,7 @@ from backlore.indexing import heartbeat
 from backlore.operations.context import Context
 from backlore.operations.registry import PEOPLE, operation
 from backlore.surfaces.http import tokens
+from backlore.surfaces.web import links
 
 _STARTING = 15.0  # Seconds that another `serve` may take to say where it listens.
 
@@ -25,20 +28,22 @@ class Serve(Struct, kw_only=True):
         Meta(description="By default 7411, or that of config.toml; 0 picks a free one."),
     ] = None
     host: Annotated[str | None, Meta(description="The address; by default loopback.")] = None
+    open: Annotated[bool, Meta(description="Open the web app in a browser.")] = False
 
 
-class Address(Struct):
+class Address(Struct, omit_defaults=True):
     url: str
     token: str
     read_token: str
     already_running: bool
+    link: str | None = None  # It lets one browser approve memories, so only a terminal gets it.
 
 
 @operation(callers=PEOPLE, example="serve --port 0 --json")
 def serve(context: Context, request: Serve) -> Address | None:
-    """Run the daemon, which indexes as history is written, with the HTTP API and MCP at /mcp.
+    """Run the daemon, which indexes as history is written, with the web app, the API and MCP.
 
-    Beside a daemon that already runs, it only prints that one's address.
+    Beside a daemon that already runs, it only prints or opens that one's address.
     """
     with context.opened() as (_, config):
         settings = serve_settings.of(config)
@@ -48,7 +53,7 @@ def serve(context: Context, request: Serve) -> Address | None:
         try:
             life.enter_context(held(config.folder, heartbeat.LOCK, 0.2))
         except Busy:
-            return _of_running_daemon(config.folder)
+            return _invited(context, request, _of_running_daemon(config.folder))
         heartbeat.remove(config.folder)  # A killed daemon's.
 
         from backlore.daemon.running import running
@@ -62,10 +67,29 @@ def serve(context: Context, request: Serve) -> Address | None:
 
         def begin() -> None:
             life.enter_context(running(own, url))
-            context.announce(Address(url, keys.token, keys.read_token, already_running=False))
+            address = Address(url, keys.token, keys.read_token, already_running=False)
+            context.announce(_invited(context, request, address))
 
         server.run(app, listener, begin)
     return None
+
+
+def _invited(context: Context, request: Serve, address: Address) -> Address:
+    if request.open:
+        link = links.make(context.home(), address.url)
+        # A browser's command may not return until it is closed, and it needs the server meanwhile.
+        is_serving = not address.already_running
+        threading.Thread(target=_open, args=(context, link), daemon=is_serving).start()
+    if context.ask is not None and sys.stdout.isatty():
+        address.link = links.make(context.home(), address.url)
+    return address
+
+
+def _open(context: Context, link: str) -> None:
+    import webbrowser
+
+    if not webbrowser.open(link):
+        context.warn("No browser could be opened. `backlore serve` shows a link on a terminal.")
 
 
 def _of_running_daemon(folder: str) -> Address:

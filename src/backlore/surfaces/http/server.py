@@ -4,9 +4,10 @@ import logging
 import signal
 import socket
 from collections.abc import Callable
+from typing import Any
 
 import uvicorn
-from litestar import Litestar
+from litestar import Litestar, Response
 
 from backlore.config.serve import Serve
 from backlore.errors import Refusal
@@ -14,14 +15,23 @@ from backlore.operations.context import Context
 from backlore.surfaces.http import api
 from backlore.surfaces.http.guard import App, Guard
 from backlore.surfaces.http.tokens import Tokens
+from backlore.surfaces.web import local, rendering
 
 
 def application(context: Context, settings: Serve, tokens: Tokens) -> App:
     interface = api.Api(context, tokens, settings.max_body_bytes)
+    site = local.LocalSite(context, tokens)
+
+    def failure(request: api.AnyRequest, fault: Exception) -> Response[Any]:
+        is_for_programs = request.url.path.startswith(("/api", "/mcp", "/openapi.json"))
+        if is_for_programs or "text/html" not in request.headers.get("accept", ""):
+            return api.failure(request, fault)
+        return rendering.failure(site, request, fault)
+
     app = Litestar(
-        interface.routes(),
+        [*interface.routes(), *local.routes(site)],
         lifespan=[interface.lifespan],
-        exception_handlers={Exception: api.failure},
+        exception_handlers={Exception: failure},
         request_max_body_size=settings.max_body_bytes,
         openapi_config=None,
         logging_config=None,
@@ -45,7 +55,7 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{_in_url(reached_as)}:{listener.getsockname()[1]}"
 
 
-def run(app: App, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+def run(app: App, listener: socket.socket, on_ready: Callable[[], None], **more: Any) -> None:
     """Until SIGINT or SIGTERM. Requests are not logged: a URL may hold a query or a token."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("backlore").setLevel(logging.INFO)
@@ -56,8 +66,8 @@ def run(app: App, listener: socket.socket, on_ready: Callable[[], None]) -> None
         log_config=None,
         access_log=False,
         server_header=False,
-        proxy_headers=False,
         timeout_graceful_shutdown=3,
+        **{"proxy_headers": False} | more,
     )
     server = uvicorn.Server(options)
     # uvicorn raises the signal again once it has stopped, which must not cut our own ending short.

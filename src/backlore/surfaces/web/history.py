@@ -6,7 +6,7 @@ from backlore.surfaces.web import rendering
 from backlore.surfaces.web.pages import search, session, sessions
 from backlore.surfaces.web.site import Site
 
-_VIEWS: dict[str, rendering.View] = {
+VIEWS: dict[str, rendering.View] = {
     "/": search.search,
     "/sessions": sessions.sessions,
     "/session": session.session,
@@ -15,5 +15,5 @@ _VIEWS: dict[str, rendering.View] = {
 
 
 def routes(site: Site) -> list[ControllerRouterHandler]:
-    pages = [rendering.route(site, path, view) for path, view in _VIEWS.items()]
+    pages = [rendering.route(site, path, view) for path, view in VIEWS.items()]
     return [*pages, rendering.static_route()]

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import anyio.to_thread
 import jinja2
 from litestar import Response, get
 from litestar.exceptions import HTTPException
@@ -71,9 +72,9 @@ def answered(site: Site, request: AnyRequest, view: View) -> Response[Any]:
 
 
 def route(site: Site, path: str, view: View) -> HTTPRouteHandler:
-    @get(path, sync_to_thread=True)
-    def handle(request: AnyRequest) -> Response[Any]:
-        return answered(site, request, view)
+    @get(path)
+    async def handle(request: AnyRequest) -> Response[Any]:
+        return await anyio.to_thread.run_sync(answered, site, request, view)
 
     return handle
 

@@ -36,7 +36,8 @@ def session(visit: Visit) -> Response[Any]:
     sides = [(side, at) for name, side in _SIDES.items() if (at := visit.text(name))]
     is_room = id.partition(":")[0] in _ROOMS and not visit.text("thread")
     end = visit.text("side") or ("end" if is_room else "start")
-    return _page(visit, id, view, *(sides[0] if sides else (end, None)), focus=None)
+    side, at = sides[0] if sides else (end, None)
+    return _page(visit, id, view, side, at, None)
 
 
 def event(visit: Visit) -> Response[Any]:

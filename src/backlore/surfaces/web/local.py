@@ -1,0 +1,68 @@
+"""The daemon's web app: every page, from this machine's archive."""
+
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl
+
+import anyio.to_thread
+from litestar import Response, post
+from litestar.types import ControllerRouterHandler
+from msgspec.structs import replace
+
+from backlore.operations import registry
+from backlore.operations.context import Context
+from backlore.surfaces.http.tokens import Tokens
+from backlore.surfaces.web import history, rendering
+from backlore.surfaces.web.access import Door
+from backlore.surfaces.web.pages import memories, overview, rooms, terminal
+from backlore.surfaces.web.rendering import View
+from backlore.surfaces.web.site import AnyRequest, Link, Site
+from backlore.surfaces.web.visit import Visit
+
+
+class LocalSite(Site):
+    nav = (
+        *Site.nav,
+        Link("Rooms", "/rooms"),
+        Link("Memories", "/memories"),
+        Link("Overview", "/overview"),
+    )
+
+    def __init__(self, context: Context, tokens: Tokens) -> None:
+        self.door = Door(context.home(), tokens)
+        self.offers = frozenset(each.name for each in registry.everything("page"))
+        self._context = replace(context, caller="page")
+
+    def call(self, request: AnyRequest, name: str, values: dict[str, Any]) -> Any:
+        context = self._context
+        if self.door.level(request) == "approve" and request.method == "POST":
+            # The page showed the evidence and asked; the button was the answer.
+            context = replace(context, ask=lambda question: True)
+        return registry.get(name).call(context, values)
+
+
+def routes(site: LocalSite) -> list[ControllerRouterHandler]:
+    views: dict[str, View] = history.VIEWS | {
+        "/tail": terminal.tail,
+        "/replay": terminal.replay,
+        "/rooms": rooms.rooms,
+        "/memories": partial(memories.memories, site.door),
+        "/overview": overview.overview,
+    }
+
+    def guarded(view: View, visit: Visit) -> Response[Any]:
+        if not {"token", "once"}.isdisjoint(visit.request.query_params):
+            response = rendering.redirect(visit.here(token=None, once=None))
+            site.door.admit(visit.request, response)
+            return response
+        site.door.level(visit.request)
+        return view(visit)
+
+    @post("/memories")
+    async def decide(request: AnyRequest) -> Response[Any]:
+        form = dict(parse_qsl((await request.body()).decode(errors="replace")))
+        view = partial(memories.decide, site.door, form)
+        return await anyio.to_thread.run_sync(rendering.answered, site, request, view)
+
+    pages = [rendering.route(site, path, partial(guarded, view)) for path, view in views.items()]
+    return [*pages, decide, rendering.static_route()]

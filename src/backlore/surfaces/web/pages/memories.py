@@ -1,0 +1,42 @@
+"""Proposals to approve or reject, and memories to revoke."""
+
+from typing import Any
+
+from litestar import Response
+
+from backlore.errors import Refusal, bad_request, choose_from
+from backlore.surfaces.web.access import Door
+from backlore.surfaces.web.rendering import redirect, show
+from backlore.surfaces.web.visit import Visit, url
+
+_PAGE = 20
+_DECISIONS = ("approve", "reject", "forget")
+
+
+def memories(door: Door, visit: Visit) -> Response[Any]:
+    offset = visit.number("offset") or 0
+    if id := visit.text("id"):
+        ids = [id]
+    else:
+        ids = [m.id for m in visit.call("memories_list", status=visit.text("status")).memories]
+    return show(
+        visit,
+        "memories.html",
+        reviews=[visit.call("memories_show", id=id) for id in ids[offset : offset + _PAGE]],
+        offset=offset,
+        page=_PAGE,
+        has_more=len(ids) > offset + _PAGE,
+        level=door.level(visit.request),
+        form_token=door.form_token(visit.request),
+    )
+
+
+def decide(door: Door, form: dict[str, str], visit: Visit) -> Response[Any]:
+    door.check_change(visit.request, form.get("form_token", ""))
+    if (decision := form.get("decision", "")) not in _DECISIONS:
+        raise bad_request(f"{decision!r:.80} is no decision.", choose_from(decision, _DECISIONS))
+    if decision != "forget" and door.level(visit.request) != "approve":
+        message = "Proposals are decided only in a browser that came through the single-use link."
+        raise Refusal("forbidden", message, "`backlore serve --open` opens one.")
+    visit.call(f"memories_{decision}", id=form.get("id"), reason=form.get("reason"))
+    return redirect(url("/memories"))
