@@ -59,6 +59,7 @@ def run(app: App, listener: socket.socket, on_ready: Callable[[], None], **more:
     """Until SIGINT or SIGTERM. Requests are not logged: a URL may hold a query or a token."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("backlore").setLevel(logging.INFO)
+    more.setdefault("proxy_headers", False)
     options = uvicorn.Config(
         app,
         interface="asgi3",
@@ -67,7 +68,7 @@ def run(app: App, listener: socket.socket, on_ready: Callable[[], None], **more:
         access_log=False,
         server_header=False,
         timeout_graceful_shutdown=3,
-        **{"proxy_headers": False} | more,
+        **more,
     )
     server = uvicorn.Server(options)
     # uvicorn raises the signal again once it has stopped, which must not cut our own ending short.

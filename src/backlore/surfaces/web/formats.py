@@ -67,8 +67,9 @@ def compact(number: float, units: tuple[str, ...] = ("", "K", "M", "B", "T")) ->
     return f"{number:.3g}{units[power]}"
 
 
-def folder(path: str | None) -> str:
-    return (path or "").replace("\\", "/").rstrip("/").rpartition("/")[2] or path or ""
+def folder(path: str | None, depth: int = 1) -> str:
+    names = (path or "").replace("\\", "/").rstrip("/").split("/")
+    return "/".join(names[-depth:]) or path or ""
 
 
 def marked(hit: Hit) -> Markup:

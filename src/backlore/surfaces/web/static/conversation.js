@@ -221,6 +221,10 @@ if (focus) {
 } else if (scroll === "end") scrollBy(0, conversation.getBoundingClientRect().bottom - innerHeight + 32);
 else if (scroll) (document.getElementById(`b-${scroll}`) ?? document.getElementById(`e-${scroll}`))?.scrollIntoView();
 
+new IntersectionObserver(([head]) => (document.getElementById("place").hidden = head.isIntersecting), {
+  rootMargin: "-52px 0px 0px",
+}).observe(document.querySelector(".session-head h1"));
+
 let settling;
 addEventListener("scroll", () => {
   loadIfNear();
