@@ -50,8 +50,8 @@ def explained(folder: str) -> Iterator[None]:
         yield
     except (apsw.CorruptError, apsw.NotADBError) as error:
         remedy = (
-            "Restore archive.db from a backup, or move it aside to start anew."
-            " Keep it: it may be the only copy of deleted transcripts."
+            "Run `backlore doctor --repair`, which copies it aside and salvages what it can,"
+            " or `backlore restore` a backup."
         )
         message = f"The archive in {folder} is damaged ({error})."
         raise Error("damaged_archive", message, remedy) from error

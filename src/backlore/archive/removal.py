@@ -32,6 +32,7 @@ class Removal:
             return
         sql = f"DELETE FROM copies WHERE uid IN {listed(uids)} RETURNING session"
         sessions.changed(*(each.session for each in found), *(id for (id,) in archive.rows(sql)))
+        archive.rows(f"DELETE FROM masked_events WHERE uid IN {listed(uids)}")
         if self._in_bulk:
             archive.rows("REPLACE INTO meta VALUES ('untidy', 1)")
             self._erase_in_place(False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from backlore.archive import purged
 from backlore.archive.database import Archive
 from backlore.archive.entries import CODES, MESSAGE_CODES
 from backlore.archive.events import Placed
@@ -120,9 +121,12 @@ class Sessions:
         self.archive.rows(sql, clean(title), rank, id)
 
     def _place_titles(self) -> None:
-        sql = "SELECT uid, title, session FROM waiting_titles CROSS JOIN events USING (uid)"
-        for uid, title, id in self.archive.rows(f"{sql} ORDER BY time"):
-            self._entitle(id, title, GENERATED_TITLE)
+        for uid, title, id, name in self.archive.rows(
+            """SELECT uid, w.title, s.id, name FROM waiting_titles w CROSS JOIN events USING (uid)
+            CROSS JOIN sessions s ON s.id = session ORDER BY time"""
+        ):
+            if purged.marked(self.archive, "title", name) is None:
+                self._entitle(id, title, GENERATED_TITLE)
             self.archive.rows("DELETE FROM waiting_titles WHERE uid = ?", uid)
 
     def _find_spawners(self) -> None:

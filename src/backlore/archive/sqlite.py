@@ -14,6 +14,8 @@ import apsw
 from backlore.archive.lock import PATIENCE, held
 from backlore.errors import Refusal
 
+BUSY_MILLISECONDS = 10_000
+
 
 class Database:
     FILE: ClassVar[str]
@@ -32,7 +34,7 @@ class Database:
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
         self.connection = apsw.Connection(self.path)
         try:
-            self.connection.set_busy_timeout(10_000)
+            self.connection.set_busy_timeout(BUSY_MILLISECONDS)
             is_current = self._version() == self.VERSION
             self._tighten()
             self.connection.execute(

@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from backlore.archive import inputs, vocabulary
+from backlore.archive import inputs, purged, vocabulary
 from backlore.archive.database import Archive
 from backlore.archive.entries import Entry
 from backlore.archive.events import Events, Placed
@@ -16,6 +16,7 @@ from backlore.model import Session, Title, Usage, Workflow, fullness
 from backlore.text.clean import clean
 
 NO_INPUT = 0
+_UNMASK = "DELETE FROM masked_events WHERE uid = ? RETURNING 1"
 
 
 class Parcel(Struct):
@@ -36,6 +37,7 @@ class Parcel(Struct):
 class Written(Struct):
     added: int = 0
     overtaken: set[bytes] = set()  # Inputs that another process moved first; plan them again.
+    held: dict[str, list[Session]] = {}  # See `purged.sieve`.
 
 
 def write(archive: Archive, parcels: list[Parcel], patience: float, written: Written) -> None:
@@ -43,6 +45,7 @@ def write(archive: Archive, parcels: list[Parcel], patience: float, written: Wri
         writer = _Writer(archive)
         for parcel in parcels:
             path = parcel.progress.path
+            purged.sieve(archive, parcel, written.held)
             input = None if path in written.overtaken else inputs.advance(archive, parcel.progress)
             if input is None:
                 written.overtaken.add(path)
@@ -57,6 +60,7 @@ def store(archive: Archive, parcel: Parcel) -> int:
 
     Gives the number of events added.
     """
+    purged.sieve(archive, parcel, {})
     writer = _Writer(archive)
     writer.take(parcel, NO_INPUT)
     writer.finish()
@@ -68,6 +72,7 @@ class _Writer:
         self.archive, self.events, self.sessions = archive, Events(archive), Sessions(archive)
         self.taken: list[tuple[Parcel, list[Placed]]] = []
         self.added = 0
+        self._has_masked = archive.value("SELECT 1 FROM masked_events LIMIT 1")
 
     def take(self, parcel: Parcel, input: int) -> None:
         source, run = parcel.progress.source, self.archive.rows
@@ -132,7 +137,9 @@ class _Writer:
         if old is None:
             return  # It has a tombstone.
         best = old.entry
-        if _differs(old.entry, new.entry) or (
+        if self._has_masked and self.archive.rows(_UNMASK, best.uid):
+            best = new.entry
+        elif _differs(old.entry, new.entry) or (
             is_correction and _facts(old.entry) != _facts(new.entry)
         ):
             was, now = old.entry.content.original(), new.entry.content.original()

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from hashlib import blake2b
 
+from backlore.archive import purged
 from backlore.archive.database import Archive
 from backlore.archive.lock import PATIENCE
 from backlore.config import Config, terminal
@@ -38,6 +39,8 @@ def take(
         id = _write(draft, config, recorded, steps, name)
         final = os.path.join(logs_folder(config.folder), id)
         with archive.writing():
+            if purged.marked(archive, "log", id) is not None:
+                return Taken(problems=[(path, "It was purged, in whole or in part.")])
             if not os.path.exists(final):
                 os.rename(draft, final)
     finally:

@@ -94,7 +94,8 @@ def _erase_stale_drafts(config: Config) -> None:
 
 
 def _terminals(archive: Archive, config: Config, cutoff: int, most_bytes: int) -> list[Expired]:
-    sql = "SELECT name, id, coalesce(ended, 0), events, 0 FROM sessions WHERE source = ?"
+    sql = """SELECT name, id, coalesce(time, ended, 0), events, 0
+        FROM sessions LEFT JOIN imported_terminals ON session = id WHERE source = ?"""
     known = {row[0]: Expired(*row) for row in archive.rows(sql, SOURCE)}
     total = 0
     for id in log_ids(config.folder):

@@ -25,6 +25,12 @@ def take_in(archive: Archive, config: Config, patience: float) -> int:
     return sum(each.index(patience) for each in followers(archive, config, ids))
 
 
+def forget_places(archive: Archive) -> None:
+    """Have logs read again from their start. Not those that lost their middle to the cap: the
+    events after a gap would get other ids."""
+    archive.rows("DELETE FROM terminals WHERE NOT dropped")
+
+
 def before_reading(archive: Archive, config: Config) -> None:
     """Index ended sessions, and live ones once that is better than scanning. Never fails."""
     if not (ids := _unfinished(archive, config)):

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from typing import Literal
 
 import msgspec
@@ -83,6 +84,20 @@ def decide(notes: Notes, id: str, status: Status, actor: str, reason: str | None
             _record(notes, memory.target, "revoked", actor, why)
         _record(notes, memory.id, status, actor, reason)
     return find(notes, memory.id)
+
+
+def erase(notes: Notes, id: str) -> None:
+    """For a purge, inside its transaction. The row stays, as others may name it."""
+    with suppress(FileNotFoundError):
+        os.remove(_path(notes, id))
+    sql = (
+        "UPDATE proposals SET summary = ?, body = '', project = NULL, evidence = '[]' WHERE id = ?"
+    )
+    notes.rows(sql, "(purged)", id)
+    notes.rows("UPDATE audit SET reason = NULL WHERE proposal = ?", id)
+    memory = find(notes, id)
+    if memory.is_in_force or memory.status == "pending":
+        _record(notes, id, "revoked" if memory.is_in_force else "rejected", "purge", None)
 
 
 def check_step(memory: Memory, status: Status) -> None:

@@ -18,6 +18,7 @@ from backlore.operations.registry import SCRIPTS, operation
 
 # Recordings come last, as any text passes for a plain log.
 _IMPORTERS = (
+    "backlore.upkeep.merging",
     "backlore.rooms.imports.slack_export",
     "backlore.rooms.imports.agent_kit",
     "backlore.indexing.recordings",

@@ -60,6 +60,15 @@ def log_ids(home: str) -> list[str]:
         return []
 
 
+def live_ids(home: str) -> list[str]:
+    """Of the terminals that are being recorded."""
+    live = []
+    for id in log_ids(home):
+        with suppress(OSError):
+            live += [id] * is_locked(os.path.join(logs_folder(home), id))
+    return sorted(live)
+
+
 def frame_path(folder: str, number: int) -> str:
     return os.path.join(folder, f"{number:08d}.zst")
 
@@ -71,7 +80,7 @@ class Log:
         """Raises OSError if there is no such log."""
         self.id, self.path = id, os.path.join(logs_folder(home), id)
         # In this order: once the recorder is gone, the header is final.
-        self.is_live = _is_locked(self.path)
+        self.is_live = is_locked(self.path)
         self.header = _header(self.path)
         self.damaged: set[int] = set()  # Frames found wanting so far.
         self._last: bytes | None = None
@@ -191,7 +200,7 @@ def _header(folder: str) -> Header:
             return Header(started=written, last_frame=max(frames, default=0))
 
 
-def _is_locked(folder: str) -> bool:
+def is_locked(folder: str) -> bool:
     """A recorder locks its folder, and the lock dies with it."""
     if sys.platform == "win32":
         return False

@@ -1,0 +1,108 @@
+"""Keep what was purged from coming back, whichever source offers it again."""
+
+from typing import TYPE_CHECKING, Literal
+
+from backlore.archive import vocabulary
+from backlore.archive.database import Archive
+from backlore.archive.entries import ONE_OF_SEVERAL
+from backlore.archive.ids import uid_of
+from backlore.archive.selection import listed
+from backlore.model import Session
+from backlore.text.clean import clean
+
+if TYPE_CHECKING:
+    from backlore.archive.writer import Parcel
+
+# A `session` takes nothing from before its mark's time. The others forbid, for good: a session's
+# `title`, a `workflow`, a terminal's `log`, and the `cursor` of an input, which quotes its text.
+# `anything` only says that there was a purge; until then the writer need not look.
+Mark = Literal["session", "title", "workflow", "log", "cursor", "anything"]
+
+
+def mark(archive: Archive, what: Mark, name: str | bytes, until: int = 0) -> None:
+    sql = "INSERT INTO purged VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until = max(until, ?2)"
+    archive.rows(sql, _hash(what, name), until)
+
+
+def marked(archive: Archive, what: Mark, name: str | bytes) -> int | None:
+    """The mark's time, if there is one."""
+    until: int | None = archive.value("SELECT until FROM purged WHERE hash = ?", _hash(what, name))
+    return until
+
+
+def sieve(archive: Archive, parcel: "Parcel", held: dict[str, list[Session]]) -> None:
+    """Take out of a parcel all that was purged.
+
+    A purged session may go on. Its facts wait in `held` until it has something new to show.
+    """
+    if marked(archive, "anything", "") is None:
+        return
+    source, path = parcel.progress.source, parcel.progress.path
+    natives = {each.id for each in parcel.sessions} | {
+        each.session for group in (parcel.entries, parcel.usage.values(), parcel.workflows)
+        for each in group
+    }  # fmt: skip
+    names = {native: f"{source}:{clean(native)}" for native in natives}
+    until = {
+        native: time
+        for native, name in names.items()
+        if (time := marked(archive, "session", name)) is not None
+    }
+    _sieve_events(archive, parcel, until)
+    known = "SELECT 1 FROM sessions WHERE name = ? AND started NOTNULL"
+    gone = until.keys() - {each.session for each in parcel.entries}
+    gone = {native for native in gone if not archive.value(known, names[native])}
+
+    def is_kept(native: str, time: int) -> bool:
+        return native not in gone and time > until.get(native, -1)
+
+    for facts in parcel.sessions:
+        if facts.title and marked(archive, "title", names[facts.id]) is not None:
+            facts.title = None
+        if facts.id in until and facts.is_transcript and not facts.shares_input and path:
+            mark(archive, "cursor", path)  # Its client may have moved the file.
+        if facts.id in gone:
+            held.setdefault(names[facts.id], []).append(facts)
+    revived = [facts for native in until.keys() - gone for facts in held.pop(names[native], [])]
+    parcel.sessions = revived + [facts for facts in parcel.sessions if facts.id not in gone]
+    parcel.usage = {uid: u for uid, u in parcel.usage.items() if is_kept(u.session, u.time)}
+    parcel.workflows = [
+        w
+        for w in parcel.workflows
+        if is_kept(w.session, w.time)
+        and marked(archive, "workflow", f"{names[w.session]} {clean(w.run)}") is None
+    ]
+    dead = tombstoned(archive, [uid_of(source, title.key) for title in parcel.titles])
+    parcel.titles = [title for title in parcel.titles if uid_of(source, title.key) not in dead]
+    if path and marked(archive, "cursor", path) is not None:
+        parcel.progress.cursor = None
+
+
+def tombstoned(archive: Archive, uids: list[int]) -> set[int]:
+    """Those that were purged, rather than replaced."""
+    sql = f"SELECT uid FROM tombstones WHERE successor IS NULL AND uid IN {listed(uids)}"
+    return {uid for (uid,) in archive.rows(sql)}
+
+
+def _sieve_events(archive: Archive, parcel: "Parcel", until: dict[str, int]) -> None:
+    stand_ins = tombstoned(archive, [uid for e in parcel.entries for uid in e.replaces])
+    for e in parcel.entries:
+        if not stand_ins.isdisjoint(e.replaces):  # Its final form has the same text.
+            archive.rows("INSERT OR IGNORE INTO tombstones VALUES (?, NULL)", e.uid)
+    rows = archive.rows(
+        f"""SELECT uid FROM tombstones t WHERE uid IN {listed(e.uid for e in parcel.entries)} AND (
+        successor IS NULL OR EXISTS (
+            SELECT 1 FROM tombstones WHERE uid = t.successor AND successor IS NULL))"""
+    )
+    dead = {uid for (uid,) in rows}
+    # An event with no time cannot be told from a new one, so only its tombstone counts.
+    kept = [
+        e for e in parcel.entries if e.uid not in dead and not 0 < e.time <= until.get(e.session, 0)
+    ]
+    if len(kept) < len(parcel.entries):
+        words = {word for e in kept for some in e.content.words for word in some.split()}
+        parcel.entries, parcel.vocabulary = kept, vocabulary.split(words - {ONE_OF_SEVERAL})
+
+
+def _hash(what: Mark, name: str | bytes) -> int:
+    return uid_of(f"purged {what}", name.hex() if isinstance(name, bytes) else name)

@@ -1,0 +1,144 @@
+"""`doctor`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from backlore.archive.database import Archive, explained
+from backlore.archive.masked import Masker
+from backlore.config import Config
+from backlore.errors import Error
+from backlore.operations.context import Context
+from backlore.operations.registry import PEOPLE, operation
+from backlore.upkeep.checks import REPAIR, Check
+
+
+class Doctor(Struct, kw_only=True):
+    repair: Annotated[
+        bool,
+        Meta(description="Rebuild what is derived; copy a damaged file aside, and salvage it."),
+    ] = False
+
+
+class Diagnosis(Struct, kw_only=True):
+    ok: bool  # No check found a fault. Warnings do not count.
+    checks: list[Check]
+
+    def exit_status(self) -> int:
+        return 0 if self.ok else 1
+
+
+@operation(writes=True, callers=PEOPLE, example="doctor --repair")
+def doctor(context: Context, request: Doctor) -> Diagnosis:
+    """Check the archive and all around it, and say how to mend each fault.
+
+    It exits with 1 if a fault remains.
+    """
+    from backlore.upkeep import checks, surroundings
+
+    folder, repair = context.home(), request.repair
+    with explained(folder):
+        os.makedirs(folder, 0o700, exist_ok=True)
+    try:
+        config, found = context.config(), [Check("config", "ok", "The settings are valid.")]
+    except Error as error:
+        config, found = None, [Check("config", "fault", error.message, error.remedy)]
+
+    def run(name: str, steps: Iterator[Check]) -> bool:
+        """One fault must not hide the others. True if there was none."""
+        before = len(found)
+        try:
+            with explained(folder):
+                found.extend(steps)
+        except Error as error:
+            found.append(Check(name, "fault", error.message, error.remedy))
+        return all(check.status != "fault" for check in found[before:])
+
+    run("permissions", checks.permissions(folder, repair))
+    run("disk", checks.disk(folder))
+    run("notes", _notes(context, repair))
+    if run("archive", _archive(context, repair)):
+        is_sound = run("indexes", _indexes(context, config or Config(folder), repair))
+        if config and is_sound:
+            run("sources", _sources(context))
+            run("rooms", surroundings.rooms(config, context.env))
+            run("hub", surroundings.hub(config))
+    run("terminals", checks.logs(folder))
+    run("clients", surroundings.clients(context.env))
+    if config:
+        run("daemon", surroundings.daemon(config, context.env))
+    safe = Masker(set())
+    for check in found:
+        check.detail = safe(os.fsencode(check.detail).decode(errors="replace"))
+    return Diagnosis(ok=all(check.status != "fault" for check in found), checks=found)
+
+
+def _archive(context: Context, repair: bool) -> Iterator[Check]:
+    from backlore.upkeep import repairing
+
+    yield repairing.examine("archive", Archive, context.home(), repair, context.show)
+
+
+def _notes(context: Context, repair: bool) -> Iterator[Check]:
+    from backlore.notes.database import Notes
+    from backlore.upkeep import checks, repairing
+
+    if os.path.exists(os.path.join(context.home(), Notes.FILE)):
+        yield (check := repairing.examine("notes", Notes, context.home(), repair, context.show))
+        if check.status != "fault":
+            with closing(Notes(context.home())) as notes:
+                yield from checks.memory_files(notes)
+
+
+def _indexes(context: Context, config: Config, repair: bool) -> Iterator[Check]:
+    from backlore.upkeep import files, purging, repairing
+
+    with closing(Archive(config.folder)) as archive:
+        yield repairing.examine_derived(archive, repair, context.show)
+        if purging.is_unfinished(archive) and repair:
+            with files.exclusive(config.folder):
+                purging.finish(archive, config, context.show)
+            yield Check("purge", "repaired", "A purge that was cut short is done.")
+        elif purging.is_unfinished(archive):
+            yield Check(
+                "purge", "fault", "A purge is unfinished; its text is still on disk.", REPAIR
+            )
+
+
+def _sources(context: Context) -> Iterator[Check]:
+    from backlore.indexing import refresh
+    from backlore.operations.reading import Reading
+    from backlore.upkeep import repairing
+
+    with context.opened() as (archive, config):
+        refreshed = refresh.build(archive, config, context.env, context.watcher)
+        repairing.drop_stand_ins(archive)
+        reading = Reading(context, archive, config, refreshed)
+        problems, absent = reading.problems(), []
+        for source, roots in reading.roots().items():
+            totals, there = reading.totals(source), [each for each in roots if os.path.exists(each)]
+            for root in set(config.roots.get(source, [])) - set(there):
+                remedy = "Mount it, or correct [roots] in config.toml."
+                yield Check(source, "warning", f"{root} is not there.", remedy)
+            shown = tuple(map(reading.printable, roots))
+            its = [each for each in problems if each.input.startswith(shown)]
+            for each in its:
+                if each.cause.startswith("Not read"):
+                    remedy = "Make it readable, or upgrade backlore; then run `backlore build`."
+                    yield Check(source, "fault", f"{each.input}: {each.cause}", remedy)
+                else:
+                    remedy = "The rest of it is archived. If its client is new, upgrade backlore."
+                    yield Check(source, "warning", f"{each.input}: {each.cause}", remedy)
+            if there or totals.event_count:
+                counts = f"Sessions: {totals.session_count:,}; events: {totals.event_count:,}."
+                yield from [] if its else [Check(source, "ok", counts)]
+            else:
+                absent.append(source)
+        if not reading.totals().event_count:
+            remedy = "Add other folders under [roots] in config.toml, or try `backlore demo`."
+            yield Check("sources", "warning", "No history was found.", remedy)
+        elif absent:
+            yield Check("sources", "ok", f"Not on this machine: {', '.join(absent)}.")

@@ -1,0 +1,158 @@
+"""Turn a selection of the archive into the lines of an export."""
+
+import time
+from collections.abc import Iterator
+
+import msgspec
+
+from backlore.archive import ids, room_access
+from backlore.archive.database import Archive
+from backlore.archive.events import Events
+from backlore.archive.masked import Masker
+from backlore.archive.pieces import opened
+from backlore.archive.reader import Reader
+from backlore.archive.selection import Selection, family_of, listed
+from backlore.model import KINDS
+from backlore.upkeep import export_format as lines
+from backlore.upkeep import files
+from backlore.upkeep.export_format import moment
+
+
+class Export:
+    """The reader decides what may leave. Only the masking is this module's, as it can be off."""
+
+    def __init__(self, archive: Archive, reader: Reader, chosen: Selection, masked: bool) -> None:
+        self._archive, self._reader, self._chosen, self._masked = archive, reader, chosen, masked
+        self._where, self._events = reader.where(chosen), Events(archive)
+        self._names: dict[int, str] = dict(archive.rows("SELECT id, name FROM sessions"))
+        self._found: set[str] = set()  # The kinds masked in the current line.
+        self._sessions = self._chosen_sessions()
+        self.end = lines.End(len(self._sessions), 0, [])
+
+    def __iter__(self) -> Iterator[lines.Body]:
+        now = moment(time.time_ns() // 1_000_000)
+        yield lines.Header(lines.VERSION, files.version(), now, self._masked)
+        redacted: set[str] = set()
+        for group in (self._session_lines(), self._event_lines(), self._other_lines()):
+            for line in group:
+                redacted |= self._found
+                self._found.clear()
+                yield line
+        self.end.redacted = sorted(redacted)
+        yield self.end
+
+    def _safe(self, text: str | None) -> str | None:
+        return Masker(self._found)(text) if self._masked and text else text
+
+    def _chosen_sessions(self) -> set[int]:
+        archive, chosen, where = self._archive, self._chosen, self._where
+        found = set(self._reader.count_by_session(where))
+        if chosen.session is not None:
+            found |= family_of(archive, [chosen.session])
+        elif where.scope is None:
+            # A fork that only copied, and in a whole export a terminal that printed nothing.
+            test = "TRUE" if chosen == Selection(kinds=chosen.kinds) else "copies AND NOT events"
+            sql = f"SELECT id FROM sessions s WHERE {test} AND {where.sessions}"
+            found |= {id for (id,) in archive.connection.execute(sql, where.values)}
+        rows = archive.rows(
+            f"""WITH RECURSIVE line(id) AS (
+                SELECT id FROM sessions WHERE id IN {listed(found)}
+                UNION SELECT parent FROM sessions JOIN line USING (id) WHERE parent NOTNULL
+            ) SELECT id FROM sessions WHERE id IN line AND started NOTNULL"""
+        )
+        return {id for (id,) in rows} - self._reader.hidden
+
+    def _session_lines(self) -> Iterator[lines.Session]:
+        rooms = {
+            each.session: lines.Room(each.remote, each.prefix)
+            for each in room_access.held_rooms(self._archive)
+        }
+        for id, parent, origin, rank, before, exit_code, *rest in self._archive.rows(
+            f"""SELECT id, parent, forked_from, title_rank, inherits_before, exit_code,
+                opened, first_seen_until, started, ended,
+                title, project, branch, model, agent, workflow
+            FROM sessions WHERE id IN {listed(self._sessions)} ORDER BY started, name"""
+        ):
+            began, first_seen, started, ended = rest[:4]
+            title, project, branch, model, agent, workflow = map(self._safe, rest[4:])
+            yield lines.Session(
+                id=self._names[id], title=title, title_rank=rank or 0, project=project,
+                branch=branch, model=model, agent=agent, workflow=workflow,
+                parent=self._names.get(parent), forked_from=self._names.get(origin),
+                inherits_before=before, opened=None if began is None else moment(began),
+                first_seen_until=None if first_seen is None else moment(first_seen),
+                started=moment(started), ended=moment(ended), exit_code=exit_code,
+                room=rooms.get(id),
+            )  # fmt: skip
+
+    def _event_lines(self) -> Iterator[lines.Event]:
+        archive, where = self._archive, self._where
+        replaced: dict[int, list[str]] = {}
+        for uid, successor in archive.rows("SELECT * FROM tombstones WHERE successor NOTNULL"):
+            replaced.setdefault(successor, []).append(ids.shown(uid))
+        masked_before = dict(archive.rows("SELECT uid, kinds FROM masked_events"))
+        for (uid,) in archive.connection.execute(
+            f"""SELECT uid FROM events e WHERE e.id BETWEEN {where.low:d} AND {where.high:d}
+            AND {where.sql} ORDER BY time, position, uid""",
+            where.values,
+        ):
+            line = self._event(uid)
+            self._found.update(masked_before.get(uid, "").split())
+            line.redacted, line.replaces = sorted(self._found), replaced.get(uid, [])
+            self.end.event_count += 1
+            yield line
+
+    def _event(self, uid: int) -> lines.Event:
+        placed, safe = self._events.load(uid), self._safe
+        assert placed is not None
+        e, parts = placed.entry, []
+        for stored in e.content.pieces:
+            if self._masked and stored.secrets:
+                piece = opened(stored.start, stored.line, stored.secrets, stored.body)
+                self._found.update(label.kind for label in piece.labels)
+                parts.append(piece.shown)
+            else:
+                parts.append(stored.original())
+        forks = self._archive.rows("SELECT session FROM copies WHERE uid = ?", uid)
+        return lines.Event(
+            id=ids.shown(uid), session=self._names[placed.session], kind=KINDS[e.kind],
+            time=moment(e.time), position=e.position, tool=safe(e.tool), call=_shown(e.call),
+            error=e.error, source_truncated=e.source_truncated, model=safe(e.model),
+            author=safe(e.author), folder=safe(e.folder), exit_code=e.exit_code,
+            files=[lines.File(safe(path.path) or "", path.changed) for path in sorted(
+                e.files, key=lambda file: file.path)],
+            also_in=sorted(self._names[id] for (id,) in forks if id in self._sessions),
+            message=self._message(uid) if KINDS[e.kind] == "chat" else None,
+            text="".join(parts),
+        )  # fmt: skip
+
+    def _message(self, uid: int) -> lines.Message | None:
+        sql = "SELECT stream, ordinal, sender, thread, reply_to, edited FROM room_messages"
+        if (row := self._archive.row(f"{sql} WHERE uid = ?", uid)) is None:
+            return None
+        stream, ordinal, sender, thread, reply_to, edited = row
+        return lines.Message(
+            stream, ordinal, self._safe(sender), _shown(thread), _shown(reply_to), edited
+        )
+
+    def _other_lines(self) -> Iterator[lines.Usage | lines.Workflow]:
+        chosen, safe = self._chosen, self._safe
+        test = f"""session IN {listed(self._sessions)} AND time >= coalesce(?1, time)
+            AND time <= coalesce(?2, time)"""
+        run, span = self._archive.connection.execute, (chosen.since, chosen.until)
+        for uid, session, when, model, *counts in run(f"SELECT * FROM usage WHERE {test}", span):
+            name = self._names[session]
+            yield lines.Usage(ids.shown(uid), name, moment(when), safe(model), *counts)
+        sql = f"SELECT * FROM workflows WHERE {test} ORDER BY time, run"
+        for session, id, when, title, status, duration, tokens, stored in run(sql, span):
+            agents = msgspec.json.decode(stored, type=list[lines.Agent])
+            for agent in agents:
+                agent.label, agent.phase = safe(agent.label), safe(agent.phase)
+            yield lines.Workflow(
+                self._names[session], id, moment(when), safe(title), safe(status), duration,
+                tokens, agents,
+            )  # fmt: skip
+
+
+def _shown(uid: int | None) -> str | None:
+    return None if uid is None else ids.shown(uid)

@@ -1,0 +1,127 @@
+"""Carry out a purge. One transaction decides it, and the rest can be repeated until it is done."""
+
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from backlore.archive import purged, removal
+from backlore.archive.database import Archive
+from backlore.archive.lock import PATIENCE, write_lock
+from backlore.archive.removal import Removal
+from backlore.archive.selection import listed
+from backlore.archive.sqlite import Database
+from backlore.config import Config
+from backlore.errors import Error
+from backlore.indexing import retention
+from backlore.notes import memories
+from backlore.notes.database import Notes
+from backlore.terminal import logs_folder
+from backlore.terminal.log import is_locked
+from backlore.upkeep import files
+from backlore.upkeep.doomed import Doomed
+
+_BATCH = 500
+READERS_PATIENCE = 30.0  # Seconds that a reader may hold on to the old text.
+
+
+def decide(archive: Archive, doomed: Doomed) -> None:
+    """From here on nothing of it can come back."""
+    run = archive.rows
+    with archive.writing():
+        sql = "INSERT OR IGNORE INTO tombstones VALUES (?, NULL)"
+        archive.connection.executemany(sql, [(uid,) for uid in doomed.events])
+        for name in doomed.sessions:
+            ended = archive.value("SELECT ended FROM sessions WHERE name = ?", name)
+            purged.mark(archive, "session", name, ended or 0)
+        for name in doomed.sessions + doomed.titles:
+            purged.mark(archive, "title", name)
+            run("UPDATE sessions SET title = NULL, title_rank = 0 WHERE name = ?", name)
+        for name, id in doomed.workflows:
+            purged.mark(archive, "workflow", f"{name} {id}")
+            session = "(SELECT id FROM sessions WHERE name = ?)"
+            run(f"DELETE FROM workflows WHERE session = {session} AND run = ?", name, id)
+        for id in doomed.logs:
+            purged.mark(archive, "log", id)
+        for (path,) in run(f"SELECT path FROM inputs WHERE id IN {listed(doomed.cursors)}"):
+            purged.mark(archive, "cursor", path)
+        run(f"DELETE FROM cursors WHERE input IN {listed(doomed.cursors)}")
+        run(f"DELETE FROM waiting_titles WHERE uid IN {listed(doomed.events)}")
+        purged.mark(archive, "anything", "")
+        run("REPLACE INTO meta VALUES ('purging', ?)", msgspec.msgpack.encode(doomed))
+
+
+def is_unfinished(archive: Archive) -> bool:
+    return bool(archive.value("SELECT 1 FROM meta WHERE name = 'purging'"))
+
+
+def finish(archive: Archive, config: Config, show: Callable[[str], None]) -> bool:
+    """The caller holds `files.exclusive`. True if a hub is to be told."""
+    stored = archive.value("SELECT value FROM meta WHERE name = 'purging'")
+    if stored is None:
+        return False
+    doomed = msgspec.msgpack.decode(stored, type=Doomed)
+    tells_hub = False
+    _erase_files(archive, config, doomed)
+    _erase_rows(archive, doomed, show)
+    if doomed.task_lists or doomed.memories:
+        _erase_notes(config, doomed)
+    show("Rewriting the archive")
+    removal.tidy(archive, PATIENCE)
+    with write_lock(archive.folder, PATIENCE):
+        _rewrite(archive)
+    with archive.writing():
+        archive.rows("DELETE FROM meta WHERE name = 'purging'")
+    return tells_hub
+
+
+def _erase_files(archive: Archive, config: Config, doomed: Doomed) -> None:
+    files.erase_drafts(config.folder)
+    with archive.writing():
+        for id in doomed.logs:
+            retention.erase_log(archive, config, id)
+        for draft in Path(logs_folder(config.folder)).glob("import-*"):
+            if not is_locked(str(draft)):  # A killed import left it.
+                shutil.rmtree(draft, ignore_errors=True)
+
+
+def _erase_rows(archive: Archive, doomed: Doomed, show: Callable[[str], None]) -> None:
+    # In bulk even for one event: only a rewritten index and vocabulary are sure to hold no word.
+    remover = Removal(archive, in_bulk=True)
+    for start in range(0, len(doomed.events), _BATCH):
+        show(f"Erasing events: {start:,} of {len(doomed.events):,}")
+        with archive.writing():
+            remover.events(doomed.events[start : start + _BATCH])
+    for name in doomed.sessions:
+        with archive.writing():
+            id = archive.value("SELECT id FROM sessions WHERE name = ?", name)
+            # What it said after the purge was decided is no part of it.
+            if id and not archive.value("SELECT 1 FROM events WHERE session = ? LIMIT 1", id):
+                remover.session(id)
+
+
+def _erase_notes(config: Config, doomed: Doomed) -> None:
+    with closing(Notes(config.folder)) as notes:
+        with notes.transaction():
+            sql = "DELETE FROM task_lists WHERE session = ? AND version = ?"
+            notes.connection.executemany(sql, doomed.task_lists)
+            for id in doomed.memories:
+                memories.erase(notes, id)
+        _rewrite(notes)
+
+
+def _rewrite(database: Database) -> None:
+    """`secure_delete` misses the copies that SQLite leaves when it moves rows between pages."""
+    database.rows("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")
+    deadline = time.monotonic() + READERS_PATIENCE
+    while database.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+        if time.monotonic() > deadline:
+            message = (
+                f"The text is out of every answer, but a program that reads {database.path} keeps"
+                " the old pages on disk."
+            )
+            raise Error("busy", message, "Close that program, then run `backlore purge` again.")
+        time.sleep(0.05)

@@ -1,0 +1,202 @@
+import os
+import shutil
+from contextlib import closing
+
+import apsw
+import pytest
+
+from backlore.errors import Refusal
+from backlore.operations import registry
+from backlore.operations.context import Context
+from backlore.upkeep import purging
+from support import upkeep
+from support.terminals import ended_log, live_log, now
+from support.upkeep import hit, holders
+
+WORD = "zqxwombat"
+
+
+def purge(home, *words):
+    ran = home.cli("purge", *words, "--yes", "--json")
+    assert ran.code == 0, ran.out
+    return ran.json
+
+
+def stays_gone(home, word=WORD):
+    for again in (None, "build", "rebuild"):
+        if again:
+            home.api.build(rebuild=again == "rebuild")
+        assert holders(home.data, word) == [], again
+        assert home.snippets(word, kind=["context", "user", "tool_result", "output"]) == []
+    assert upkeep.faults(home) == {}
+
+
+def test_an_event_leaves_no_byte_and_does_not_return_beside_new_ones(home):
+    chat = home.claude().user("hello")
+    for number in range(300):  # Enough to split pages, which leaves copies behind.
+        chat.assistant(f"{'filler ' * 40}{number}" if number != 7 else f"it is {WORD}, okay")
+    id = hit(home, WORD)
+    assert holders(home.data, WORD)
+    reply = purge(home, "--event", id)
+    assert (reply["event_count"], reply["out_of_reach"]) == (1, [str(chat.path)])
+    chat.user("something new")
+    stays_gone(home)
+    assert home.api.status()["event_count"] == 301
+    assert purge(home, "--event", id)["event_count"] == 0
+
+
+def test_a_long_output_and_its_path_go(home):
+    chat = home.claude().user("hello")
+    chat.call("Read", {"file_path": f"/src/shop/{WORD}.txt"}).result(f"line {WORD}\n" * 20_000)
+    ids = [each["id"] for each in home.api.search(WORD)["hits"]]
+    assert purge(home, "--event", ",".join(ids))["event_count"] == 2
+    stays_gone(home)
+
+
+def test_a_title_or_a_queued_prompt_that_quotes_the_event_goes_too(home):
+    chat = home.claude().user(f"rotate {WORD} today please")
+    chat.append({"type": "ai-title", "sessionId": "c1", "aiTitle": f"rotate {WORD} today…"})
+    chat.append(chat.record("queue-operation", operation="enqueue", content=f"and {WORD} as well"))
+    for each in home.api.search(WORD)["hits"]:
+        purge(home, "--event", each["id"])
+    chat.append(chat.record("queue-operation", operation="dequeue")).user(f"and {WORD} as well")
+    chat.user("go on")
+    stays_gone(home)
+
+
+def test_a_session_goes_with_its_subagents_journal_and_memories_and_may_go_on(home):
+    chat = home.claude().user(f"about {WORD}").run("ls", WORD)
+    chat.append({"type": "custom-title", "sessionId": "c1", "customTitle": WORD})
+    home.claude(agent="a1").user(f"look at {WORD}")
+    home.claude("other").user("unrelated work")
+    home.api.tasks_write([{"subject": f"fix {WORD}", "status": "pending"}], session="claude:c1")
+    upkeep.remember(home, f"{WORD} is the cause", hit(home, f"about {WORD}"))
+    kept = upkeep.remember(home, "other things hold", hit(home, "unrelated"))
+    assert purge(home, "--session", "c1")["session_count"] == 2
+    stays_gone(home)
+    assert [each["id"] for each in home.api.sessions()["sessions"]] == ["claude:other"]
+    assert home.api.search("other things")["memories"][0]["id"] == kept
+    chat.user("a fresh start")
+    assert home.texts("claude:c1") == [("user", "a fresh start")]
+    assert home.api.search("fresh", project="/src/shop")["total"] == 1
+    stays_gone(home)
+
+
+def test_every_source_loses_a_whole_project_and_nothing_else(home):
+    upkeep.fill(home)
+    others = upkeep.events(home, "--project", "/src/shop")
+    purge(home, "--project", "/home/dev")
+    home.api.build(rebuild=True)
+    assert upkeep.exported(home, "--project", "/home/dev")[0].startswith('{"type":"end"')
+    assert upkeep.events(home, "--project", "/src/shop") == others
+
+
+def test_any_event_of_any_source_stays_gone(home):
+    upkeep.fill(home)
+    every = upkeep.events(home)
+    going, staying = every[::2], every[1::2]
+    purge(home, "--event", ",".join(each["id"] for each in going))
+    home.api.build(rebuild=True)
+    assert upkeep.events(home) == staying
+    assert upkeep.faults(home) == {}
+
+
+def test_a_fork_loses_what_it_copied_and_an_origin_keeps_its_own(home):
+    upkeep.fill(home)
+    assert "stays with" in purge(home, "--session", "claude:fork")["hint"]
+    home.api.build(rebuild=True)
+    assert (len(home.snippets("deploy stuck")), home.snippets("another way")) == (1, [])
+    assert home.cli("read", "claude:fork").code == 2
+    shutil.rmtree(home.data)
+    assert "claude:fork" in purge(home, "--session", "claude:main")["also"][0]
+    stays_gone(home, "deploy stuck")
+    assert home.texts("claude:fork") == [("user", "try another way")]
+
+
+def test_a_terminal_event_takes_the_raw_log_and_leaves_the_other_events(home, tmp_path):
+    ended_log(home, f"token {WORD}\r\n", command="make deploy")
+    assert "raw logs" in purge(home, "--event", hit(home, WORD))["also"][0]
+    stays_gone(home)
+    assert home.texts("terminal:t1") == [("command", "make deploy")]
+    (log := tmp_path / "old.log").write_text(f"again {WORD}\n")
+    purge(home, "--session", home.api.import_(log)["sessions"][0])
+    assert "purged" in home.cli("import", log).err
+    stays_gone(home)
+
+
+def test_a_running_terminal_is_refused(home):
+    with closing(live_log(home, folder="/src/shop")) as log:
+        log.write(now(), f"{WORD}\r\n".encode())
+        for target in (("--event", hit(home, WORD)), ("--session", "t1"), ("--project", "/src")):
+            ran = home.cli("purge", *target, "--yes", "--json")
+            assert (ran.code, ran.json["error"]["code"]) == (2, "still_recording")
+    purge(home, "--project", "/src")
+    stays_gone(home)
+
+
+def test_a_message_takes_its_earlier_texts_and_a_room_is_not_fetched_back(home, room):
+    message = room.say(f"first {WORD}")
+    room.say("keep this")
+    home.api.rooms_sync()
+    message["body"] = f"second {WORD}"
+    home.api.rooms_sync()
+    assert purge(home, "--event", hit(home, f"second {WORD}"))["event_count"] == 2
+    home.api.rooms_sync()
+    stays_gone(home)
+    purge(home, "--session", "groupmind:dev")
+    room.say("later news")
+    home.api.rooms_sync(backfill=True)
+    assert home.texts("groupmind:dev") == [("chat", "later news")]
+    stays_gone(home, "keep this")
+
+
+def test_what_an_exclusion_hides_can_be_purged(home):
+    home.claude().user(WORD)
+    home.api.build()
+    home.configure('[exclude]\nprojects = ["/src/shop"]')
+    assert purge(home, "--project", "/src/shop")["event_count"] == 1
+    stays_gone(home)
+
+
+def test_it_shows_what_will_go_and_erases_only_on_a_yes(home):
+    home.claude().user(WORD)
+    ran = home.cli("purge", "--session", "c1")
+    assert ran.code == 2 and "claude:c1" in ran.err and "--yes" in ran.err
+    assert "Would erase 1 event" in home.cli("purge", "--session", "c1", "--dry-run").out
+    asked = []
+    with pytest.raises(Refusal):
+        registry.get("purge").call(
+            Context("person", os.environ, ask=asked.append), {"session": ["c1"]}
+        )
+    assert "claude:c1" in asked[0] and home.snippets(WORD)
+    registry.get("purge").call(Context("person", os.environ, ask=bool), {"session": ["c1"]})
+    assert home.snippets(WORD) == []
+
+
+@pytest.mark.parametrize(
+    "words", [(), ("--event", "nope"), ("--session", "nope"), ("--session", "")]
+)
+def test_an_unclear_target_is_refused(home, words):
+    home.claude().user(WORD)
+    assert home.cli("purge", *words, "--yes").code == 2
+    assert home.snippets(WORD)
+
+
+def test_running_it_again_does_not_take_the_next_session_with_that_prefix(home):
+    home.claude("c1").user("one")
+    home.claude("c12").user("two")
+    assert [purge(home, "--session", "c1")["event_count"] for _ in range(2)] == [1, 0]
+
+
+def test_a_reader_that_pins_the_old_pages_is_reported_not_ignored(home, monkeypatch):
+    monkeypatch.setattr(purging, "READERS_PATIENCE", 0.05)
+    monkeypatch.setattr("backlore.archive.sqlite.BUSY_MILLISECONDS", 50)
+    home.claude().user(WORD)
+    id = hit(home, WORD)
+    with closing(apsw.Connection(str(home.data / "archive.db"))) as reader:
+        reader.execute("BEGIN; SELECT count(*) FROM events").fetchall()
+        assert home.cli("purge", "--event", id, "--yes", "--json").json["error"]["code"] == "busy"
+        assert "purge" in upkeep.faults(home)
+        reader.execute("ROLLBACK")
+        assert home.cli("purge").code == 0
+        stays_gone(home)
