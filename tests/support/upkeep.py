@@ -25,6 +25,8 @@ def fill(home):
     main = home.claude("main").user("why is the deploy stuck?")
     main.run("cat build.log", "".join(f"step {n} of 日本語\n" for n in range(9000)))
     main.user(f"use {fake_github_token()} to push")
+    main.assistant([{"type": "thinking", "thinking": "a lock, perhaps"}])
+    main.run("backlore search deploy", "0 hits")
     home.claude("main", agent="a1").user("look at the queue")
     fork = home.claude("fork")
     fork.append(main.path.read_bytes().replace(b'"main", "cwd"', b'"fork", "cwd"'))

@@ -75,11 +75,11 @@ def test_a_damaged_file_is_kept_aside_and_all_text_is_salvaged(home, place):
     forget_sources(home)
     at = 0 if place in ("header", "first page") else root_of(home, place)
     overwrite(home, at, b"\xa5" * (100 if place == "header" else PAGE))
-    damaged = (home.data / "archive.db").read_bytes()
     assert "archive" in faults(home)
     if place != "events_by_uid":
         error = home.cli("search", "note 5", "--json").json["error"]
         assert error["code"] == "damaged_archive" and "doctor --repair" in error["remedy"]
+    damaged = (home.data / "archive.db").read_bytes()
     repair(home)
     assert events(home) == before and home.snippets("note 899")
     assert [path.read_bytes() for path in home.data.glob("set-aside/*/archive.db")] == [damaged]

@@ -23,9 +23,7 @@ class Export(Filters, kw_only=True):
         Meta(description="`jsonl`, which `import` reads; or `markdown`, for one session."),
     ] = "jsonl"
     unmasked: Annotated[bool, Meta(description="Leave secrets as they are.")] = False
-    output: Annotated[
-        str | None, Meta(min_length=1, description="A file, in place of standard output.")
-    ] = None
+    output: Annotated[str | None, Meta(description="A file, in place of standard output.")] = None
     overwrite: Annotated[bool, Meta(description="Replace that file if it exists.")] = False
 
 

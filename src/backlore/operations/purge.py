@@ -30,7 +30,7 @@ class Purge(Struct, kw_only=True):
     event: Annotated[list[str], Meta(description="These events.")] = []
     session: Annotated[list[str], Meta(description="These sessions, with their subagents.")] = []
     project: Annotated[
-        str | None, Meta(min_length=1, description="All that happened in this folder and below.")
+        str | None, Meta(description="All that happened in this folder and below.")
     ] = None
     yes: Annotated[bool, Meta(description="Do not ask.")] = False
     dry_run: Annotated[bool, Meta(description="Only show what would go.")] = False

@@ -15,6 +15,7 @@ from backlore.archive.removal import Removal
 from backlore.archive.selection import listed
 from backlore.archive.sqlite import Database
 from backlore.config import Config
+from backlore.connector.purging import forget
 from backlore.errors import Error
 from backlore.indexing import retention
 from backlore.notes import memories
@@ -64,7 +65,7 @@ def finish(archive: Archive, config: Config, show: Callable[[str], None]) -> boo
     if stored is None:
         return False
     doomed = msgspec.msgpack.decode(stored, type=Doomed)
-    tells_hub = False
+    tells_hub = forget(archive, config, doomed.events, doomed.sessions)
     _erase_files(archive, config, doomed)
     _erase_rows(archive, doomed, show)
     if doomed.task_lists or doomed.memories:

@@ -10,6 +10,7 @@ from backlore.archive.database import Archive
 from backlore.clients import catalog, edits
 from backlore.clients.settings import Settings
 from backlore.config import Config
+from backlore.connector import checks as connector
 from backlore.errors import Error
 from backlore.indexing import heartbeat, refresh
 from backlore.rooms import overview
@@ -88,4 +89,13 @@ def _room(
 
 
 def hub(config: Config) -> Iterator[Check]:
-    yield from ()
+    with closing(Archive(config.folder)) as archive:
+        found = connector.faults(archive, config)
+    yield from (Check("hub", "fault", fault, remedy) for fault, remedy in found or ())
+    if not found:
+        detail = (
+            "Not logged in, so nothing is sent."
+            if found is None
+            else "Logged in; nothing is stuck."
+        )
+        yield Check("hub", "ok", detail)
