@@ -3,6 +3,7 @@
 A word may repeat, which costs a little space and spares the writer a set of all words.
 """
 
+from collections.abc import Iterable
 from itertools import islice
 
 from backlore.archive.database import Archive
@@ -11,6 +12,24 @@ from backlore.text.words import Fragment, is_hex, not_hex
 _SEAL_AT = 256 << 10  # Bytes of loose rows at which they become one row without repeats.
 _CHECKED = 4 << 20  # The oldest sealed words include the common ones; only they are checked.
 _HASH_LENGTH = 5
+_MOST_GATHERED, _MOST_AT_ONCE = 100_000, 1 << 20  # Words, and bytes of words.
+
+
+class Gathered(set[bytes]):
+    """The words of one parcel. A huge output may have millions, which a set would hold dearly."""
+
+    def __init__(self) -> None:
+        self._spilled: list[tuple[bytes, bytes]] = []
+
+    def update(self, *words: Iterable[bytes]) -> None:
+        super().update(*words)
+        if len(self) > _MOST_GATHERED:
+            self._spilled.append(split(self))
+            self.clear()
+
+    def blobs(self) -> tuple[bytes, bytes]:
+        ordinary, hashes = zip(*self._spilled, split(self), strict=True)
+        return b" ".join(filter(None, ordinary)), b" ".join(filter(None, hashes))
 
 
 def split(words: set[bytes]) -> tuple[bytes, bytes]:
@@ -24,22 +43,27 @@ def split(words: set[bytes]) -> tuple[bytes, bytes]:
 
 def add(archive: Archive, ordinary: list[bytes], hashes: list[bytes]) -> None:
     for are_hashes, blobs in enumerate((ordinary, hashes)):
-        new = b" ".join(filter(None, blobs))
-        if not new:
-            continue
-        loose = "FROM vocabulary WHERE hashes = ? AND sealed = 0"
-        size, rows = archive.row(f"SELECT total(length(words)), count(*) {loose}", are_hashes)
-        is_due = size + len(new) >= _SEAL_AT or rows >= 200
-        if is_due:
-            words = set(new.split())
-            for (blob,) in archive.rows(f"DELETE {loose} RETURNING words", are_hashes):
-                words.update(blob.split())
-            if not are_hashes:
-                _drop_known(archive, words)
-            new = b" ".join(words)
-        if new:
-            sql = "INSERT INTO vocabulary (hashes, sealed, words) VALUES (?, ?, ?)"
-            archive.rows(sql, are_hashes, is_due, b" %b " % new)
+        new, start = b" ".join(filter(None, blobs)), 0
+        while start < len(new):
+            end = new.find(b" ", start + _MOST_AT_ONCE) + 1 or len(new)
+            _add(archive, new[start:end].strip(), are_hashes)
+            start = end
+
+
+def _add(archive: Archive, new: bytes, are_hashes: int) -> None:
+    loose = "FROM vocabulary WHERE hashes = ? AND sealed = 0"
+    size, rows = archive.row(f"SELECT total(length(words)), count(*) {loose}", are_hashes)
+    is_due = size + len(new) >= _SEAL_AT or rows >= 200
+    if is_due:
+        words = set(new.split())
+        for (blob,) in archive.rows(f"DELETE {loose} RETURNING words", are_hashes):
+            words.update(blob.split())
+        if not are_hashes:
+            _drop_known(archive, words)
+        new = b" ".join(words)
+    if new:
+        sql = "INSERT INTO vocabulary (hashes, sealed, words) VALUES (?, ?, ?)"
+        archive.rows(sql, are_hashes, is_due, b" %b " % new)
 
 
 def _drop_known(archive: Archive, words: set[bytes]) -> None:

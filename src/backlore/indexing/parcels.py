@@ -93,11 +93,11 @@ def _pack(parcel: Parcel, records: list[Record]) -> None:
             parcel.workflows.append(record)
     records.clear()
     events = _without_doubles(events)[::-1]
-    words: set[bytes] = set()
+    words = vocabulary.Gathered()
     while events:
         parcel.weight += 400 + len(events[-1].text)
         parcel.entries.append(entry_of(source, events.pop(), words))
-    parcel.vocabulary = vocabulary.split(words)
+    parcel.vocabulary = words.blobs()
 
 
 def _without_doubles(events: list[Event]) -> list[Event]:

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from backlore.archive import inputs
-from backlore.indexing import refresh, sweep
+from backlore.indexing import refresh, sweep, terminals
 from backlore.operations.context import Context
 from backlore.operations.reading import Problem, Reading
 from backlore.operations.registry import operation
@@ -37,6 +37,7 @@ def build(context: Context, request: Build) -> Built:
         if request.rebuild:
             with archive.writing():
                 inputs.forget_cursors(archive)
+                terminals.forget_places(archive)
         refreshed = refresh.build(archive, config, context.env, context.watcher)
         sweep.sweep_if_due(archive, config)
         reading = Reading(context, archive, config, refreshed)

@@ -14,7 +14,7 @@ from backlore.errors import Refusal
 from backlore.model import Kind
 from backlore.operations.context import Context
 from backlore.operations.filters import Kinds
-from backlore.operations.read import _view
+from backlore.operations.read import event_view
 from backlore.operations.reading import History, Reading, reading_of, resumer
 from backlore.operations.registry import PAGES, operation
 from backlore.rooms import overview, threads
@@ -124,7 +124,7 @@ def _within_budget(
     step = -1 if request.side in ("end", "before") else 1
     kept, events, chars = [], [], 0
     for row in rows[::step]:
-        view = _view(reader, row, MESSAGE_CHARS if row.kind in _WHOLE else _OTHER_CHARS)
+        view = event_view(reader, row, MESSAGE_CHARS if row.kind in _WHOLE else _OTHER_CHARS)
         kept.append(row)
         events.append(Placed(**asdict(view)))
         if (chars := chars + len(view.text)) > _WINDOW_CHARS and len(kept) > LEAD_IN + 1:

@@ -91,7 +91,7 @@ def _session(reading: Reading, request: Read) -> Events:
     for row in reader.rows(
         where, request.order == "recent", request.offset, request.limit or _PAGE
     ):
-        events.append(_view(reader, row, request.max_chars or _LISTED_CHARS))
+        events.append(event_view(reader, row, request.max_chars or _LISTED_CHARS))
         if (chars := chars + len(events[-1].text)) > _PAGE_CHARS and request.limit is None:
             break
     total, end = sum(reader.count_by_session(where).values()), request.offset + len(events)
@@ -117,10 +117,12 @@ def _event(reader: Reader, request: Read, row: Row) -> Events:
         message = f"The event has only {text.lines():,} lines and {text.length():,} characters."
         raise bad_request(message, "Give a lower line or text_offset.")
     start = window_round(text, request.line, size) if request.line else request.text_offset or 0
-    event = _view(reader, row, size, start, must_reach=request.line)
+    event = event_view(reader, row, size, start, must_reach=request.line)
 
     def listed(rows: list[Row]) -> list[EventView]:
-        return [_view(reader, each, min(size, request.max_chars or _LISTED_CHARS)) for each in rows]
+        return [
+            event_view(reader, each, min(size, request.max_chars or _LISTED_CHARS)) for each in rows
+        ]
 
     where = _within(reader, row.session, request.kinds())
     prompts = _within(reader, row.session, ("user",))
@@ -159,7 +161,7 @@ def window_round(text: Text, line: int, size: int) -> int:
     return start - len(text.peek(start - room - 1, start).partition("\n")[2])
 
 
-def _view(
+def event_view(
     reader: Reader, row: Row, size: int, start: int = 0, must_reach: int | None = None
 ) -> EventView:
     text = reader.text(row)
