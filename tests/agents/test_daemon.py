@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,10 @@ ACCEPT = {"accept": "application/json, text/event-stream"}
 def is_watched():
     context = Context("script", os.environ)
     return freshness.is_watched(context, context.config())
+
+
+def total_of(daemon, query):
+    return daemon.call("search", query=query)["total"]
 
 
 def test_every_route_is_guarded(home):
@@ -66,12 +71,16 @@ def test_readers_leave_indexing_to_the_daemon_and_take_over_when_it_dies(home, m
     with Daemon() as daemon:
         eventually(is_watched)
         transcript = home.claude().user("in a folder that was not there")
-        eventually(lambda: daemon.call("search", query="not there")["total"], 10)
+        eventually(partial(total_of, daemon, "not there"), 10)
         eventually(is_watched)
         with monkeypatch.context() as patch:
             patch.setattr(refresh, "plan", lambda *a, **k: pytest.fail("a reader indexed"))
             transcript.user("while it watches")
             eventually(lambda: home.snippets("it watches"), 10)
+        for command in ("first", "second", "third"):  # Shells replace their history file.
+            (home.path / "new").write_text(f"make {command}\n")
+            (home.path / "new").replace(home.path / ".bash_history")
+            eventually(partial(total_of, daemon, f"make {command}"), 10)
         with monkeypatch.context() as patch:
             patch.setenv("CODEX_HOME", str(home.path / "elsewhere"))
             assert not is_watched()

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 import watchfiles
 
@@ -62,7 +63,7 @@ class Indexer:
         while not self._stop.is_set():
             state = self._state()
             try:
-                for has_changed in self._changes(state[1]):
+                for has_changed in self._changes(list(state[1])):
                     if has_changed or self._watched != state[0]:
                         self._watched = state[0]
                         self.wake()
@@ -97,15 +98,19 @@ class Indexer:
         ):
             yield bool(changes)
 
-    def _state(self) -> tuple[str, list[str]]:
-        """The scope, and those of its folders that exist. Either may change at any time."""
+    def _state(self) -> tuple[str, dict[str, int]]:
+        """The scope, and the inodes of its roots. A watch ends when a shell replaces its history."""
         try:
             config = self._context.config()
         except Error:
-            return "", []
+            return "", {}
         roots = {root for each in roots_of(config, self._context.env).values() for root in each}
         roots.add(logs_folder(config.folder))
-        return scope_of(config, self._context.env), sorted(filter(os.path.exists, roots))
+        inodes = {}
+        for root in roots:
+            with suppress(OSError):
+                inodes[root] = os.stat(root).st_ino
+        return scope_of(config, self._context.env), inodes
 
     def _tell(self) -> None:
         with self._telling:
