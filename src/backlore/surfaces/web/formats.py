@@ -72,6 +72,11 @@ def folder(path: str | None, depth: int = 1) -> str:
     return "/".join(names[-depth:]) or path or ""
 
 
+def within(call: str, project: str | None) -> str:
+    """A call that begins with a path, without the part that every call would repeat."""
+    return call.removeprefix(f"{project}/") if project else call
+
+
 def marked(hit: Hit) -> Markup:
     text, done = Markup(), 0
     for start, end in hit.highlights:
@@ -89,6 +94,7 @@ def hit_url(hit: Hit) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (day, clock, dated, ago, counted, compact, folder, marked, hit_url)},
+    "within": within,
     "number": "{:,}".format,
     "size": lambda count: compact(count, (" B", " kB", " MB", " GB", " TB")),
     "kind": lambda kind: _KINDS.get(kind, kind.replace("_", " ")),

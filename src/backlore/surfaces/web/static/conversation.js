@@ -61,7 +61,10 @@ function tidy() {
     if (!call) continue;
     const result = block.querySelector(".result");
     if (!call.querySelector(`#${result.id}`)) call.append(result);
-    if (result.matches(".failed")) call.classList.add("failed");
+    if (result.matches(".failed") && !call.matches(".failed")) {
+      call.classList.add("failed");
+      call.querySelector("time").before(block.querySelector(".bad"));
+    }
     if (result.matches(".focus")) call.open = true;
     call.parentElement.append(...block.querySelectorAll(".subagent"));
     block.replaceChildren();
