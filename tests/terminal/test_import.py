@@ -107,3 +107,11 @@ def test_a_file_that_is_no_recording_is_refused_with_the_formats(home, tmp_path,
     assert ran.code == 2
     assert "asciicast v2 and v3" in ran.err
     assert home.api.sessions()["total"] == 0
+
+
+def test_an_asciicast_may_begin_with_comments(home, tmp_path):
+    header = '{"version": 3, "term": {"cols": 80, "rows": 24}, "title": "demo"}'
+    (path := tmp_path / "a.cast").write_text(f'# made by hand\n\n{header}\n[0.1, "o", "hi"]\nx\n')
+    reply = home.api.import_(path)
+    assert home.texts(reply["sessions"][0]) == [("output", "hi\n")]
+    assert "Line 5" in reply["problems"][0]["cause"]

@@ -38,9 +38,22 @@ class Expired(Struct):
         return f"session = {self.session or 0:d}{older}"
 
 
-def expired(archive: Archive, config: Config) -> list[Expired]:
+def steady_now(archive: Archive, patience: float) -> int:
+    """The time for removals that nobody asked for. A leap of the clock counts only after a day."""
+    now = int(time.time() * 1000)
+    sql = "SELECT value FROM meta WHERE name = ?"
+    seen, trusted = (archive.value(sql, name) for name in ("clock_seen", "clock_trusted"))
+    if seen is None or not 0 <= now - seen < _DAY:
+        seen, trusted = now, min(now, seen or now)
+        with archive.writing(patience):
+            sql = "REPLACE INTO meta VALUES ('clock_seen', ?), ('clock_trusted', ?)"
+            archive.rows(sql, seen, trusted)
+    return int(min(now, trusted + 2 * _DAY))
+
+
+def expired(archive: Archive, config: Config, now: int | None = None) -> list[Expired]:
     """Oldest first."""
-    rules, now = retention.of(config, SOURCES), time.time() * 1000
+    rules, now = retention.of(config, SOURCES), now or int(time.time() * 1000)
     cutoffs = {source: int(now - days * _DAY) for source, days in rules.days.items()}
     found = _terminals(archive, config, cutoffs.pop(SOURCE, 0), rules.terminal_bytes)
     for source, cutoff in cutoffs.items():

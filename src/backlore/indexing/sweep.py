@@ -18,7 +18,7 @@ def sweep_if_due(archive: Archive, config: Config) -> None:
     from backlore.indexing import retention
 
     with suppress(Error, *STORAGE_FAULTS):
-        going = retention.expired(archive, config)
+        going = retention.expired(archive, config, retention.steady_now(archive, _PATIENCE))
         if retention.remove(archive, config, going, _PATIENCE, time.monotonic() + _BUDGET):
             with archive.writing(_PATIENCE):
                 archive.rows("REPLACE INTO meta VALUES ('swept_at', ?)", int(time.time()))

@@ -14,6 +14,10 @@ from backlore.text.times import iso
 
 class Prune(Struct, kw_only=True):
     dry_run: Annotated[bool, Meta(description="Only show what would go.")] = False
+    scheduled: Annotated[
+        bool,
+        Meta(description="As the daemon does: wait a day before trusting a leap of the clock."),
+    ] = False
 
 
 class PrunedSession(Struct, kw_only=True):
@@ -44,7 +48,8 @@ def prune(context: Context, request: Prune) -> Pruned:
     with context.opened() as (archive, config):
         if config.tables.get("retention"):  # A session may have been resumed since the last read.
             refresh.before_reading(archive, config, context.env, context.watcher, False)
-        going, safe = retention.expired(archive, config), Masker(set())
+        now = retention.steady_now(archive, PATIENCE) if request.scheduled else None
+        going, safe = retention.expired(archive, config, now), Masker(set())
         sessions = [
             PrunedSession(
                 id=safe(each.name),

@@ -7,7 +7,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -19,6 +19,7 @@ FORMATS = (
     "asciicast v2 and v3, `script` typescripts (with or without timing), and plain or gzipped logs"
 )
 _BLOCK = 64 << 10
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|#[^\n]*\n)*")  # Before an asciicast's header.
 _TIMING = re.compile(rb"(?:([OIHS]) )?(\d{1,9}\.\d{6}) (.+)")
 _TIMING_NAMES = ("{}.timing", "{}.tm", "{}.time", "{}.tim")
 _DATE = rb"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[+-][\d:]+)"
@@ -53,9 +54,10 @@ class Recorded:
     def steps(self) -> Iterator[Step] | None:
         """None if it is no recording."""
         head = self._head()
-        if re.match(rb"(?:\xef\xbb\xbf)?\s*\{", head) and re.search(rb'"version"\s*:', head):
-            if re.search(rb'"(?:width|cols)"\s*:', head):
-                return self._asciicast()
+        start = _PREAMBLE.match(head).end()  # type: ignore[union-attr]
+        if head[start : start + 1] == b"{" and re.search(rb'"version"\s*:', head[start:]):
+            if re.search(rb'"(?:width|cols)"\s*:', head[start:]):
+                return self._asciicast(skipped=head.count(b"\n", 0, start))
         elif _OPENING.match(head):
             return self._typescript()
         if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -97,12 +99,12 @@ class Recorded:
         if (time := recorded(stamp)) is not None:
             self.header.started, self.is_dated = time, True
 
-    def _asciicast(self) -> Iterator[Step]:
+    def _asciicast(self, skipped: int) -> Iterator[Step]:
         lines, header = self._lines(float("inf")), self.header
-        first = next(lines).removeprefix(codecs.BOM_UTF8)
+        first = next(islice(lines, skipped, None)).removeprefix(codecs.BOM_UTF8)
         facts = _json(first)
         if facts is None:  # Version 1 is one document.
-            facts = _json(first + b"".join(self._lines(float("inf")))[len(first) :])
+            facts = _json(first + b"".join(islice(self._lines(float("inf")), skipped + 1, None)))
         if not isinstance(facts, dict):
             self.problems.append("Its asciicast header is damaged, so its times may be wrong.")
             facts = {"version": 2}
@@ -116,7 +118,7 @@ class Recorded:
         yield Step(header.started, size=_size(f"{size[0]}x{size[1]}"))
         events: Iterator[tuple[int, Any]] = (
             (number, _json(line))
-            for number, line in enumerate(lines, 2)
+            for number, line in enumerate(lines, skipped + 2)
             if line.strip() and not line.startswith(b"#")
         )
         if isinstance(frames := facts.get("stdout"), list):

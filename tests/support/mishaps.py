@@ -1,0 +1,260 @@
+"""Commands under a kill or a failing disk. Each must then converge on the undisturbed result.
+
+The tests try a few points, and benchmarks/mishaps.py many.
+"""
+
+import contextlib
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import apsw
+
+from backlore.archive.database import Archive
+from support import chat, upkeep
+from support.home import COMMAND
+from support.terminals import ended_log, numbered
+
+WORD = "zqxwombat"
+
+
+def _history(home):
+    talk = home.claude().user("why is the deploy stuck?")
+    talk.run("make", "".join(f"step {n}\n" for n in range(9000)))
+    home.codex(project="/src/private").user(f"about {WORD}").run("ls", WORD)
+    ended_log(home, "make: *** Error 2\r\n", command="make")
+
+
+def _build(home, ending):
+    upkeep.fill(home)
+    return ["build"]
+
+
+def _migration(home, ending):
+    """To a next schema that is made up here, as there is only one so far."""
+    _history(home)
+    home.api.build()
+    upkeep.tamper(home, "UPDATE meta SET value = 0 WHERE name = 'secret_rules'")
+    steps, version = home.path.parent / "migrations", Archive.VERSION + 1
+    shutil.copytree(Archive.MIGRATIONS, steps)
+    (steps / str(version)).mkdir()
+    (steps / str(version) / "next.sql").write_text(
+        "CREATE TABLE later AS SELECT * FROM pieces; UPDATE events SET position = position + 1;"
+    )
+    ending.enter_context(mock.patch.multiple(Archive, VERSION=version, MIGRATIONS=str(steps)))
+    return ["build"]
+
+
+def _rooms_sync(home, ending):
+    ending.enter_context(mock.patch.dict(os.environ, ROOM_TOKEN=chat.TOKEN))
+    ending.enter_context(mock.patch("backlore.rooms.sync.PAGES_PER_COMMIT", 1))
+    service = chat.GroupMind()
+    ending.callback(service.stop)
+    service.fill(450)
+    home.configure(service.config())
+    return ["rooms", "sync", "--backfill"]
+
+
+def _prune(home, ending):
+    _history(home)
+    for number in range(3):
+        ended_log(home, numbered(0, 3000) + WORD.encode(), f"old{number}", days_ago=20)
+    home.api.build()
+    home.configure("[retention]\nterminal_days = 10")
+    return ["prune"]
+
+
+def _purge(home, ending):
+    _history(home)
+    ended_log(home, WORD, "t2", folder="/src/private")
+    home.api.tasks_write([{"subject": WORD, "status": "pending"}], session="codex:x1")
+    upkeep.remember(home, WORD, upkeep.hit(home, f"about {WORD}"))
+    return ["purge", "--project", "/src/private", "--yes"]
+
+
+def _import(home, ending):
+    with upkeep.elsewhere(home.path.parent / "other") as other:
+        upkeep.fill(other)
+        other.cli("export", "--output", path := home.path.parent / "export.jsonl")
+    ending.enter_context(mock.patch("backlore.upkeep.merging._WEIGHT", 8000))
+    return ["import", path]
+
+
+def _backup(home, ending):
+    _history(home)
+    home.api.build()
+    return ["backup", home.path / "backup.zip", "--overwrite"]
+
+
+def _restore(home, ending):
+    _history(home)
+    path = home.api.backup(home.path.parent / "backup.zip")["path"]
+    ended_log(home, "later", "t2")
+    home.api.build()
+    return ["restore", path, "--overwrite"]
+
+
+def _repair(home, ending):
+    _history(home)
+    home.api.build()
+    shutil.rmtree(home.path / ".claude")
+    with open(home.data / "archive.db", "r+b") as file:
+        file.write(bytes(100))
+    return ["doctor", "--repair"]
+
+
+# Each sets a home folder up, and gives the command.
+SCENES = {
+    scene.__name__[1:]: scene
+    for scene in (
+        _build,
+        _migration,
+        _rooms_sync,
+        _prune,
+        _purge,
+        _import,
+        _backup,
+        _restore,
+        _repair,
+    )
+}
+
+
+class Scene:
+    def __init__(self, name, home, ending):
+        self.name, self.home, self.words = name, home, SCENES[name](home, ending)
+        home.data.mkdir(0o700, exist_ok=True)
+        self._start = shutil.copytree(home.data, home.path.parent / "start")
+        self._expected = self._outcome()
+
+    def reset(self):
+        shutil.rmtree(self.home.data)
+        shutil.copytree(self._start, self.home.data)
+
+    def converges(self, after):
+        assert self._outcome() == self._expected, f"{self.name}, after {after}"
+        assert upkeep.faults(self.home) == {}, f"{self.name}, after {after}"
+
+    def _outcome(self):
+        ran = self.home.cli(*self.words)
+        assert ran.code == 0, (self.name, ran)
+        if self.name == "backup":
+            assert self.home.cli("restore", self.words[1], "--dry-run").code == 0
+        if self.name in ("purge", "prune") and (found := upkeep.holders(self.home.data, WORD)):
+            assert self.name == "prune" and found == ["archive.db"], found  # Codex's stays.
+        logs = sorted(path.name for path in self.home.data.glob("terminals/*"))
+        return upkeep.exported(self.home), logs
+
+    def kill(self, seeds):
+        """Gives how many runs were cut short; a run may also end before its time is up."""
+        killed, (_, seconds) = 0, self._forked(600)
+        for seed in seeds:
+            was_killed, _ = self._forked(random.Random(seed).uniform(0.02, 1) * seconds)
+            killed += was_killed
+            self.converges(f"the kill of seed {seed}")
+        return killed
+
+    def _forked(self, seconds):
+        self.reset()
+        if (pid := os.fork()) == 0:
+            try:
+                # Its default action ends the process at once, as SIGKILL does. The timer counts
+                # processor time, so a busy machine does not move the point.
+                signal.setitimer(signal.ITIMER_PROF, seconds)
+                self.home.cli(*self.words)
+            finally:
+                os._exit(0)
+        _, status, usage = os.wait4(pid, 0)
+        return os.WIFSIGNALED(status), usage.ru_utime + usage.ru_stime
+
+    def fail_writes(self, choose):
+        """At the writes that `choose` picks of all: a disk that stays full, and one I/O error."""
+        self.reset()
+        with FailingDisk() as disk:
+            self.home.cli(*self.words)
+        points = list(choose(range(disk.writes)))
+        for point in points:
+            for error, lasting in ((apsw.FullError, True), (apsw.IOError, False)):
+                self.reset()
+                with FailingDisk(point, error, lasting):
+                    ran = self.home.cli(*self.words, "--json")
+                after = f"{error.__name__} at write {point}"
+                if ran.code and "checks" not in ran.json:
+                    assert (ran.code, ran.json["error"]["code"]) == (1, "storage"), (after, ran)
+                self.converges(after)
+        return 2 * len(points)
+
+
+class FailingDisk(apsw.VFS):
+    """SQLite's default file system while it is entered. Syncs and truncations count as writes."""
+
+    def __init__(self, at=None, error=None, lasting=False):
+        self.at, self.error, self.lasting, self.writes = at, error, lasting, 0
+        self.base = apsw.vfs_names()[0]
+        super().__init__("failing", self.base, makedefault=True)
+
+    def __enter__(self):
+        # SQLite goes on after some failures, such as a checkpoint's, and apsw reports those here.
+        self._hook, sys.unraisablehook = sys.unraisablehook, lambda report: None
+        return self
+
+    def __exit__(self, *failure):
+        sys.unraisablehook = self._hook
+        self.unregister()
+        apsw.set_default_vfs(self.base)
+
+    def write(self):
+        self.writes += 1
+        if self.error and (self.writes - 1 == self.at or (self.lasting and self.writes > self.at)):
+            raise self.error("the disk failed")
+
+    def xOpen(self, name, flags):
+        return _FailingFile(self, name, flags)
+
+
+class _FailingFile(apsw.VFSFile):
+    def __init__(self, disk, name, flags):
+        self.disk = disk
+        super().__init__(disk.base, name, flags)
+
+    def xWrite(self, data, offset):
+        self.disk.write()
+        super().xWrite(data, offset)
+
+    def xSync(self, flags):
+        self.disk.write()
+
+    def xTruncate(self, size):
+        self.disk.write()
+        super().xTruncate(size)
+
+
+def kill_recorder(home, seed):
+    """All that it had shown is archived, once and in order."""
+    shutil.rmtree(home.data, ignore_errors=True)
+    program = "for n in range(10**9): print(f'line {n} of the build', flush=True)"
+    with subprocess.Popen(
+        [*COMMAND, "record", "--", sys.executable, "-c", program],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    ) as recorder:
+        shown = recorder.stdout.read(random.Random(seed).randrange(100, 1_200_000))
+        recorder.kill()
+    outputs = sorted(upkeep.events(home, "--kind", "output"), key=lambda each: each["position"])
+    text = "".join(each["text"] for each in outputs)
+    lines = text.split("\n")[:-2]  # The last may be torn.
+    assert lines == [f"line {n} of the build" for n in range(len(lines))], seed
+    assert len(lines) + 1 >= shown.count(b"\n"), seed
+    assert not home.api.sessions()["sessions"][0]["live"] and upkeep.faults(home) == {}
+
+
+@contextlib.contextmanager
+def scene(name, folder: Path):
+    with upkeep.elsewhere(folder / "home") as home, contextlib.ExitStack() as ending:
+        yield Scene(name, home, ending)

@@ -1,0 +1,63 @@
+"""A few seeded cases. benchmarks/mishaps.py runs many."""
+
+import os
+import random
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from support import mishaps, upkeep
+from support.home import COMMAND
+from support.terminals import ended_log
+
+DAY = 86_400
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("name", mishaps.SCENES)
+def test_a_command_converges_after_a_kill_a_full_disk_and_an_io_error(tmp_path, name):
+    with mishaps.scene(name, tmp_path / "scene") as scene:
+        assert scene.kill([1, 4])  # These fall early, so the run is surely cut short.
+        scene.fail_writes(lambda writes: random.Random(name).sample(writes, 1))
+
+
+def test_a_killed_recorder_loses_nothing_that_it_showed(home):
+    mishaps.kill_recorder(home, seed=1)
+
+
+def test_a_read_only_folder_gives_a_clear_error_and_loses_nothing(home):
+    chat = home.claude().user("hello")
+    before = upkeep.exported(home)
+    chat.user("more")
+    chat.path.rename(hidden := home.path / "hidden")
+    # Root may write anywhere, unless it gives that up.
+    plain = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    if plain and not shutil.which("setpriv"):
+        pytest.skip("root cannot be refused without setpriv")
+    paths = [home.data, *home.data.iterdir()]
+    for path in paths:
+        path.chmod(path.stat().st_mode & 0o500)
+    for words in (["build"], ["purge", "--session", "c1", "--yes"], ["doctor"]):
+        ran = subprocess.run([*plain, *COMMAND, *words], capture_output=True, text=True)
+        assert ran.returncode == 1 and "BACKLORE_HOME" in ran.stdout + ran.stderr
+        assert "Traceback" not in ran.stderr
+    for path in paths:
+        path.chmod(path.stat().st_mode | 0o200)
+    assert upkeep.exported(home) == before
+    hidden.rename(chat.path)
+    assert home.snippets("more")
+
+
+def test_a_clock_that_jumps_loses_nothing_and_one_that_stays_counts(home, monkeypatch):
+    chat, real = home.claude(), time.time
+    ended_log(home, "precious output\r\n")
+    for step, days in enumerate([0, 3650, 3650.5, 0, -3650, 0]):
+        monkeypatch.setattr(time, "time", lambda days=days: real() + days * DAY)
+        chat.user(f"prompt {step}")
+        assert home.api.prune(scheduled=True)["session_count"] == 0
+        assert len(home.snippets("prompt")) == step + 1 and home.snippets("precious")
+    for days, left in ((40, 1), (41.1, 0)):
+        monkeypatch.setattr(time, "time", lambda days=days: real() + days * DAY)
+        assert len(home.snippets("precious")) == left
