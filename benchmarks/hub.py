@@ -91,13 +91,14 @@ def measure(scratch: Path, hub: dict[str, str], url: str, total: int) -> None:
 
     login = account.required(env["BACKLORE_HOME"])
     with Client(url, login) as client:
-        took = size = 0.0
-        for request in requests(range(done, total)):
-            began = time.perf_counter()
-            client.call("ingest", request, wire.Receipt)
-            took, size = took + time.perf_counter() - began, size + len(request)
-        rest = total - done
-        print(f"ingest, {rest:,} more of {size / rest:.0f} bytes: {rest / took:,.0f} a second")
+        for end in range(total // 5, total + 1, total // 10):
+            took = size = 0.0
+            for request in requests(numbers := range(done, done := end)):
+                began = time.perf_counter()
+                client.call("ingest", request, wire.Receipt)
+                took, size = took + time.perf_counter() - began, size + len(request)
+            count = len(numbers)
+            print(f"ingest up to {end:,}, {size / count:.0f} bytes each: {count / took:,.0f} a second")
 
         def ask(name: str, **fields: object) -> dict[str, object]:
             return client.call(name, msgspec.json.encode(fields), dict[str, object])

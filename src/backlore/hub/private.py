@@ -34,6 +34,7 @@ port = {_PORT}
 shared_buffers = 512MB
 max_wal_size = 2GB
 random_page_cost = 1.1
+autovacuum_naptime = 15s
 # A failed statement's detail may quote history.
 log_error_verbosity = terse
 log_min_error_statement = panic

@@ -147,9 +147,12 @@ CREATE TABLE hub.messages (
 );
 CREATE INDEX messages_by_session ON hub.messages (owner, session, time, position);
 CREATE INDEX messages_by_time ON hub.messages (owner, time, position);
+-- Searches choose their index badly for an owner whom the statistics do not know yet.
+ALTER TABLE hub.messages SET (autovacuum_analyze_scale_factor = 0.05);
 DO $$ BEGIN
     EXECUTE format(
-        'CREATE INDEX messages_by_trigram ON hub.messages USING gin (folded %s.gin_trgm_ops)',
+        'CREATE INDEX messages_by_trigram ON hub.messages USING gin (folded %s.gin_trgm_ops)
+        WITH (gin_pending_list_limit = 16384)',
         (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pg_trgm')
     );
 END $$;

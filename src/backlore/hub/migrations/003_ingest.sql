@@ -222,7 +222,8 @@ END $$;
 -- A session's plans outlive the empty tables that they were made for, so they must use indexes.
 CREATE FUNCTION hub.ingest(sender text, request jsonb) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
+SET work_mem = '64MB' AS $$
 DECLARE
     me bigint := hub.caller();
     moment timestamptz := now();
