@@ -98,7 +98,9 @@ def measure(scratch: Path, hub: dict[str, str], url: str, total: int) -> None:
                 client.call("ingest", request, wire.Receipt)
                 took, size = took + time.perf_counter() - began, size + len(request)
             count = len(numbers)
-            print(f"ingest up to {end:,}, {size / count:.0f} bytes each: {count / took:,.0f} a second")
+            print(
+                f"ingest up to {end:,}, {size / count:.0f} bytes each: {count / took:,.0f} a second"
+            )
 
         def ask(name: str, **fields: object) -> dict[str, object]:
             return client.call(name, msgspec.json.encode(fields), dict[str, object])

@@ -8,6 +8,8 @@ import psycopg
 import pytest
 
 from backlore import wire
+from backlore.connector.account import checked_url
+from backlore.errors import Refusal
 from backlore.hub import private, schema, tokens
 from support import needs
 from support.hubs import Server, batches, message, other_batches, scratch_folder
@@ -125,9 +127,6 @@ def test_a_device_keeps_only_its_own_session_and_logout_revokes_it(hub, home):
 
 @pytest.mark.parametrize("url", ["http://hub.example.org", "http://127.0.0.1.example.org"])
 def test_plain_http_is_refused_beyond_loopback(url):
-    from backlore.connector.account import checked_url
-    from backlore.errors import Refusal
-
     with pytest.raises(Refusal, match="Plain HTTP"):
         checked_url(url)
     assert checked_url("http://[::1]:7412/") == "http://[::1]:7412"

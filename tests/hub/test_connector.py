@@ -4,7 +4,6 @@ import json
 import os
 import random
 import subprocess
-import threading
 import time
 
 import pytest
@@ -14,6 +13,7 @@ from backlore.archive import ids
 from backlore.archive.removal import Removal
 from backlore.connector import client, outbox, purging, rounds, sender
 from backlore.errors import Refusal
+from backlore.hub import private
 from backlore.operations.context import Context
 from support.home import COMMAND
 from support.hubs import Server
@@ -321,14 +321,16 @@ def test_a_lost_outbox_and_a_restored_hub_are_caught_up(hub, home):
 @pytest.mark.parametrize("victim", ["device", "hub"])
 def test_a_sync_that_is_cut_by_a_kill_converges(hub, home, tmp_path, victim):
     sessions = [each.assistant("word " * 2000) for each in many(home, 150)]
-    with Server(tmp_path, "--dsn", hub.dsn) as server:
+    with Server(tmp_path, "--dsn", private.dsn_of(hub.socket, private.SERVER)) as server:
         other = hub.log_in(home, url=server.url)
         home.api.build()
         with subprocess.Popen([*COMMAND, "sync", "once"], stderr=subprocess.DEVNULL) as device:
             eventually(lambda: other.rows("sessions", "id"))
             time.sleep(random.random() / 20)
-            server.kill() if victim == "hub" else None
-            threading.Timer(0.1 * (victim == "hub"), device.kill).start()
+            if victim == "hub":
+                server.kill()
+                time.sleep(0.1)  # For the device to meet the broken connection.
+            device.kill()
         if victim == "hub":
             server.start()
         sync(home)

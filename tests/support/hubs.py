@@ -40,7 +40,7 @@ def scratch_folder():
 class Server(Process):
     def __init__(self, home, *words):
         self.env = {"HOME": str(home), "BACKLORE_HOME": str(home / ".backlore")}
-        self.words, self.port = words, 0
+        self.home, self.words, self.port = home, words, 0
         self.start()
 
     def start(self):

@@ -72,11 +72,12 @@ class Client:
         return self._post(route, body, shape, access.access_token)
 
     def _post(self, route: str, body: bytes, shape: type[Shape], token: str = "") -> Shape:
-        headers = {"content-type": "application/json"}
+        headers = {"content-type": "application/json", "content-length": str(len(body))}
         headers |= {"authorization": f"Bearer {token}"} if token else {}
         try:
             url = f"{self._url}{wire.PREFIX}/{route}"
-            response = self._http.post(url, content=body, headers=headers)
+            # httpx keeps a request in a cycle, and would keep bytes with it. It lets this go.
+            response = self._http.post(url, content=iter([body]), headers=headers)
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             cause = str(error).rstrip(".") or type(error).__name__
             raise Unavailable(f"The hub at {self._url} cannot be reached: {cause}.") from None

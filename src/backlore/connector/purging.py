@@ -15,6 +15,7 @@ from backlore.connector import outbox as outboxes
 from backlore.connector.archived import READER
 from backlore.connector.outbox import TOMBSTONES, Outbox
 from backlore.connector.packing import pack
+from backlore.connector.snapshots import TURN
 
 _IN = "IN (SELECT value FROM json_each(?))"
 
@@ -57,24 +58,25 @@ def forget(
 def _bury(
     outbox: Outbox, holders: dict[str, str], whole: dict[str, int], now: int
 ) -> list[wire.Tombstone]:
-    sql = f"DELETE FROM records WHERE id {_IN} RETURNING subject, id"
-    sent = outbox.rows(sql, _json(holders))  # Forks too.
     known = dict(outbox.rows("SELECT name, reader FROM subjects"))
+    # Which of the app-server's ids is the purged event's cannot be told. So all of them go, and
+    # what stays is sent anew from the archive.
+    foreign = [name for name in {*whole, *holders.values()} if known.get(name, READER) != READER]
+    sql = f"SELECT id FROM records WHERE subject {_IN} AND id != '' AND instr(id, ?) != 1"
+    going = [*holders, *(id for (id,) in outbox.rows(sql, _json(foreign), TURN))]
+    sent = outbox.rows(f"DELETE FROM records WHERE id {_IN} RETURNING subject, id", _json(going))
+    # Forks hold copies, and another device may have sent what this one had not yet.
+    places = {*sent, *((name, id) for id, name in holders.items() if name in known)}
     stones = [wire.Tombstone(wire.key(name), whole[name]) for name in whole if name in known]
-    stones += [wire.Tombstone(wire.key(name), now, id) for name, id in sent if name not in whole]
+    stones += [wire.Tombstone(wire.key(name), now, id) for name, id in places if name not in whole]
     touched = {*whole, *holders.values(), *(name for name, _ in sent)}
-    if any(name.startswith("codex:") for name in touched):
-        # The app-server's ids are its own, so a fork's copy is not known by id. What is collected
-        # anew replaces what the hub has.
-        touched |= {name for name in known if known[name] != READER and name.startswith("codex:")}
     outbox.withdraw(touched)
 
     many = outbox.connection.executemany
     many("DELETE FROM records WHERE subject = ?", [(name,) for name in whole])
     many("INSERT OR IGNORE INTO purged_events VALUES (?)", [(id,) for id in holders])
     many("REPLACE INTO purged_sessions VALUES (?, ?)", list(whole.items()))
-    partly = [(name,) for name in {*holders.values()}]
-    many("INSERT OR IGNORE INTO purged_sessions VALUES (?, -1)", partly)
+    many("INSERT OR IGNORE INTO purged_sessions VALUES (?, -1)", [(name,) for name in touched])
     outbox.put(covered=False)
     return stones
 

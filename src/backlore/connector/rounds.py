@@ -44,6 +44,7 @@ class Round:
     ) -> None:
         self._outbox, self._refreshed, self._env, self._show = outbox, refreshed, env, show
         self._done: set[str] = set()  # Backfill looks at each session once.
+        self._share = PAGE  # What is left of a backfill that is not for everything.
         self._was_behind = False
         self.sent = Sent()
 
@@ -85,7 +86,11 @@ class Round:
                         return False
                 if not is_due:
                     return True
-                if not self._queue(islice(backlog, PAGE), is_urgent=False) or not is_whole:
+                count = self._queue(
+                    islice(backlog, PAGE if is_whole else max(0, self._share)), False
+                )
+                self._share -= count
+                if not count:
                     is_due = False
                     with outbox.transaction():
                         outbox.put(backfilled_at=time.time(), covered=True)

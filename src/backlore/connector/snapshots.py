@@ -71,6 +71,7 @@ class Change:
         self._outbox, self._snapshot = outbox, snapshot
         self._digests: list[tuple[str, bytes]] = []
         self._dropped: list[str] = []
+        self._has_manifest = False
 
     def batches(self, sequence: int) -> Iterator[wire.Batch]:
         """None if nothing changed."""
@@ -80,7 +81,7 @@ class Change:
         if snapshot.session and purged_until is not None and snapshot.session.ended <= purged_until:
             return
         for batch in pack(self._records(), sequence, snapshot.project, snapshot.session):
-            if self._digests or self._dropped:
+            if self._digests or self._has_manifest:
                 yield batch
 
     def queue(self, is_urgent: bool) -> None:
@@ -123,4 +124,5 @@ class Change:
         # What waited may have been dropped with its manifest, so a fresh start always has one.
         sql = "SELECT signature IS NULL FROM subjects WHERE name = ?"
         if self._dropped or outbox.value(sql, snapshot.subject):
+            self._has_manifest = True
             yield Manifest([*ids, *sorted(unseen.keys() - self._dropped)])

@@ -7,11 +7,12 @@ from backlore.hub.service import Hub
 from backlore.surfaces.http.api import failure
 from backlore.surfaces.http.guard import App, Guard
 from backlore.surfaces.hub import api
+from backlore.surfaces.hub.pages import HubSite
 
 
 def application(hub: Hub, hosts: list[str], rate: int) -> App:
     app = Litestar(
-        api.routes(hub),
+        [*api.routes(hub), *HubSite(hub).routes()],
         exception_handlers={Exception: failure},
         request_max_body_size=wire.LARGEST_REQUEST,
         openapi_config=None,

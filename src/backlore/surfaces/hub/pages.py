@@ -1,0 +1,120 @@
+"""The search and session pages, for a signed-in owner. They read only the hub's database."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import anyio.to_thread
+from litestar import Response, post
+from litestar.types import ControllerRouterHandler
+from markupsafe import Markup
+
+from backlore import wire
+from backlore.errors import Error, Refusal
+from backlore.hub.library import Library
+from backlore.hub.service import BROWSER_DAYS, Hub
+from backlore.hub.tokens import Identity
+from backlore.operations.hub_answers import answer
+from backlore.sources import ADAPTERS
+from backlore.surfaces.http.guard import status_of
+from backlore.surfaces.hub.api import address_of
+from backlore.surfaces.web import formats, history, rendering
+from backlore.surfaces.web.site import AnyRequest, Filters, Link, Site
+from backlore.surfaces.web.visit import Visit
+
+COOKIE = "backlore_hub"
+_INSTRUCTION_CHARS = 20_000
+
+
+class HubSite(Site):
+    nav = (*Site.nav, Link("Agents", "/agents"), Link("Devices", "/devices"))
+    filters = Filters(
+        modes=("auto", "phrase", "words"),
+        kinds=("user", "assistant"),
+        sources=tuple(source for source in ADAPTERS if source != "shell"),
+        fields=frozenset({"source", "project", "kind", "since", "until"}),
+    )
+    templates = (str(Path(__file__).with_name("templates")),)
+
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+
+    def routes(self) -> list[ControllerRouterHandler]:
+        @post(["/login", "/logout"])
+        async def submit(request: AnyRequest) -> Response[Any]:
+            code = str((await request.form()).get("code", ""))
+
+            def view(visit: Visit) -> Response[Any]:
+                is_login = request.url.path == "/login"
+                return self._sign_in(visit, code) if is_login else self._sign_out(visit)
+
+            return await anyio.to_thread.run_sync(rendering.answered, self, request, view)
+
+        views = {"/login": self._form, "/devices": self._devices, "/agents": self._agents}
+        own = [rendering.route(self, path, view) for path, view in views.items()]
+        return [*history.routes(self), *own, submit]
+
+    def call(self, request: AnyRequest, name: str, values: dict[str, Any]) -> Any:
+        with self._library(request) as library:
+            return answer(library, name, values)
+
+    def line(self, request: AnyRequest) -> Link | None:
+        with suppress(Error), self._library(request) as library:
+            beats = Markup(" · ").join(
+                Markup("{} {}").format(each.name, formats.ago(beat) if beat else "never")
+                for each in library.devices()
+                for beat in [each.last_heartbeat]
+                if not (each.is_browser or each.revoked)
+            )
+            return Link("Last heartbeat: " + (beats or "no device yet"), "/devices")
+        return None
+
+    def failed(self, request: AnyRequest, error: Error) -> Response[Any] | None:
+        is_page = error.code == "unauthorized" and not request.headers.get("x-part")
+        return rendering.redirect("/login") if is_page else None
+
+    def _visitor(self, request: AnyRequest) -> Identity:
+        return self._hub.holder_of(request.cookies.get(COOKIE, ""), is_browser=True)
+
+    @contextmanager
+    def _library(self, request: AnyRequest) -> Iterator[Library]:
+        with self._hub.library(self._visitor(request)) as library:
+            yield library
+
+    def _form(self, visit: Visit) -> Response[Any]:
+        return rendering.show(visit, "login.html", error=None)
+
+    def _sign_in(self, visit: Visit, code: str) -> Response[Any]:
+        request = visit.request
+        try:
+            grant = self._hub.log_in(wire.Login(code, "browser"), address_of(request), True)
+        except Refusal as refusal:
+            return rendering.show(visit, "login.html", status_of(refusal)[0], error=refusal)
+        response = rendering.redirect("/")
+        response.set_cookie(
+            COOKIE,
+            grant.refresh_token,
+            max_age=BROWSER_DAYS * 86_400,
+            httponly=True,
+            samesite="strict",
+            secure=request.scope["scheme"] == "https",
+        )
+        return response
+
+    def _sign_out(self, visit: Visit) -> Response[Any]:
+        self._hub.call(self._visitor(visit.request), "revoke")
+        response = rendering.redirect("/login")
+        response.delete_cookie(COOKIE)
+        return response
+
+    def _devices(self, visit: Visit) -> Response[Any]:
+        self._hub.call(who := self._visitor(visit.request), "contact")
+        with self._hub.library(who) as library:
+            devices = library.devices()
+        return rendering.show(visit, "devices.html", devices=devices)
+
+    def _agents(self, visit: Visit) -> Response[Any]:
+        with self._library(visit.request) as library:
+            definitions = library.definitions(_INSTRUCTION_CHARS + 1)
+        return rendering.show(visit, "agents.html", agents=definitions, most=_INSTRUCTION_CHARS)
