@@ -79,8 +79,11 @@ def main(home: Path, data: Path, scratch: Path) -> None:
             "sessions": ["/sessions"] * 3,
             "a session": [f"/session?id={each['id']}" for each in sessions],
             "a hit": [hit for path in searches for hit in hits(path)[:1]],
-            "20,000 events": ["/session?id=claude:long", "/session?id=claude:long&side=end"]
-            + hits("/?q=target_2500_ok"),
+            "20,000 events": [
+                "/session?id=claude:long",
+                "/session?id=claude:long&side=end",
+                *hits("/?q=target_2500_ok"),
+            ],
             "a hit in 50 MB": hits("/?q=unit 001000000 compiled") * 3,
             "overview": ["/overview"] * 2,
         }

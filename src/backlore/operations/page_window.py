@@ -24,7 +24,7 @@ from backlore.text.times import iso
 EVENTS, LEAD_IN = 60, 12  # In a window; and of those, before the event that it is round.
 MESSAGE_CHARS, _OTHER_CHARS, _WINDOW_CHARS = 16_000, 4000, 120_000
 _QUOTED, _MOST_RELATIVES, _MOST_GAPS = 100, 100, 3
-_WHOLE: tuple[Kind, ...] = ("user", "assistant", "summary", "chat")
+_WHOLE: tuple[Kind, ...] = ("user", "assistant", "summary", "chat", "tool_call")
 
 Side = Literal["start", "end", "around", "before", "after", "from"]
 

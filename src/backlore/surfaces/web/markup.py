@@ -15,6 +15,7 @@ from pygments.util import ClassNotFound
 
 # A lexer may take long over one long line, and nobody reads colours in minified code.
 _LONGEST_COLOURED_LINE = 500
+_MOST_COLOURED = 8000  # Characters, which take some 20 ms.
 _FORMATTER = HtmlFormatter(nowrap=True)
 _LANGUAGES = {"jsonc": "json", "jsonl": "json", "yml": "yaml", "h": "c", "mjs": "js", "txt": ""}
 
@@ -22,7 +23,11 @@ _LANGUAGES = {"jsonc": "json", "jsonl": "json", "yml": "yaml", "h": "c", "mjs": 
 def coloured(code: str, language: str) -> Markup:
     """`language` is a name, or a file's ending."""
     lexer = _lexer(language.lower()[:20])
-    if lexer is None or max(map(len, code.split("\n"))) > _LONGEST_COLOURED_LINE:
+    if (
+        not lexer
+        or len(code) > _MOST_COLOURED
+        or max(map(len, code.split("\n"))) > _LONGEST_COLOURED_LINE
+    ):
         return escape(code)
     html = highlight(code, lexer, _FORMATTER)
     return Markup(html if code.endswith("\n") else html.removesuffix("\n"))
@@ -79,11 +84,9 @@ def _all(tokens: Sequence[Token]) -> Iterator[Token]:
         yield from _all(token.children or ())
 
 
-def numbered(text: str, first: int, sought: int | None = None, language: str = "") -> Markup:
+def numbered(text: str, first: int, sought: int | None = None) -> Markup:
     """One element a line. The numbers are attributes, so that they are not copied."""
-    text = text.removesuffix("\n")
-    # A lexer would make more lines of a carriage return.
-    lines = str(coloured(text, language * ("\r" not in text))).split("\n")
+    lines = str(escape(text)).removesuffix("\n").split("\n")
     hit = ' id="hit"'
     return Markup(
         "".join(

@@ -182,6 +182,7 @@ addEventListener("click", (event) => {
   if (link.matches(".more")) load(link === links.later ? "later" : "earlier");
   else if (link.closest(".text-pager")) turnText(link, link.href, "end" in link.dataset);
   else if (shown) {
+    if (location.hash) location.hash = "closed"; // On a phone, the outline covers the page.
     history.replaceState(null, "", link.href);
     shown.scrollIntoView();
     shown.querySelector("[data-item]").focus({ preventScroll: true });
