@@ -46,26 +46,56 @@ _EVENT = {
     "message": {"stream": "", "ordinal": 1, "thread": "3" * 13}, "redacted": ["password"],
 }  # fmt: skip
 _SPAN = {"started": _EVENT["time"], "ended": _EVENT["time"]}
+_CAST = {"version": 2, "width": 80, "height": 24, "timestamp": 1e9, "title": "t"}
 IMPORTS = [
-    {"a.cast": [{"version": 2, "width": 80, "height": 24, "timestamp": 1e9, "title": "t"},
-                [0.5, "o", "hi\r\n"], [1, "r", "90x30"], [2, "x", "1"]]},
-    {"a.cast": [{"version": 1, "width": 80, "height": 24, "stdout": [[0.1, "hi"]]}]},
-    {"typescript": [b'Script started on 2026-03-01 09:00:00+00:00 [COMMAND="ls" TERM="x" COLUMNS="80"'
-                    b' LINES="24"]\n', b"hi\r\n", b'\nScript done on 2026-03-01 09:00:01+00:00'
-                    b' [COMMAND_EXIT_CODE="0"]\n'],
-     "timing": [b"H 0.000000 OUTPUT_LOG x\n", b"O 0.100000 4\n", b"S 0.100000 SIGWINCH ROWS=1 COLS=2\n"]},
+    {"a.cast": [_CAST, [0.5, "o", "hi\r\n"], [1, "r", "90x30"], [2, "x", "1"]]},
+    {"a.cast": [_CAST | {"version": 1, "stdout": [[0.1, "hi"]]}]},
+    {
+        "typescript": [
+            b'Script started on 2026-03-01 09:00:00+00:00 [COMMAND="ls" COLUMNS="80" LINES="24"]\n',
+            b'hi\r\n\nScript done on 2026-03-01 09:00:01+00:00 [COMMAND_EXIT_CODE="0"]\n',
+        ],
+        "timing": [b"H 0.000000 OUTPUT_LOG x\nO 0.100000 4\nS 0.100000 SIGWINCH ROWS=1 COLS=2\n"],
+    },
     {"a.log.gz": [gzip.compress(b"plain \x1b[1mlog\n", mtime=0)]},
-    {"channels.json": [[{"id": "C1", "name": "dev"}]],
-     "users.json": [[{"id": "U1", "name": "ada", "profile": {"real_name": "Ada"}}]],
-     "dev/2026-03-01.json": [[_POST, _POST | {"thread_ts": _POST["ts"], "edited": {"ts": "1772323300.0"}}]]},
-    {"dev.jsonl": [_SAID, _SAID | {"body": "edit", "reply_to": "m0"}], "dev.state.json": [{"gaps": [_GAP]}]},
-    {"e.jsonl": [
-        {"type": "backlore-export", "version": 1, "backlore": "1", "created": _EVENT["time"], "masked": True},
-        {"type": "session", "id": "slack:dev", "room": {"remote": "C1", "prefix": "C1"}, **_SPAN},
-        {"type": "session", "id": "pi:a", "title": "t", "parent": "pi:b", "forked_from": "pi:c", **_SPAN},
-        _EVENT, _EVENT | {"id": "4" * 13, "session": "pi:a", "kind": "user"},
-        {"type": "end", "session_count": 1, "event_count": 1, "redacted": []}]},
-]  # fmt: skip
+    {
+        "channels.json": [[{"id": "C1", "name": "dev"}]],
+        "users.json": [[{"id": "U1", "name": "ada", "profile": {"real_name": "Ada"}}]],
+        "dev/2026-03-01.json": [[_POST, _POST | {"thread_ts": "1.0", "edited": {"ts": "2.0"}}]],
+    },
+    {
+        "dev.jsonl": [_SAID, _SAID | {"body": "edit", "reply_to": "m0"}],
+        "dev.state.json": [{"gaps": [_GAP]}],
+    },
+    {
+        "e.jsonl": [
+            {
+                "type": "backlore-export",
+                "version": 1,
+                "backlore": "1",
+                "created": _EVENT["time"],
+                "masked": True,
+            },
+            {
+                "type": "session",
+                "id": "slack:dev",
+                "room": {"remote": "C1", "prefix": "C1"},
+                **_SPAN,
+            },
+            {
+                "type": "session",
+                "id": "pi:a",
+                "title": "t",
+                "parent": "pi:b",
+                "forked_from": "pi:c",
+                **_SPAN,
+            },
+            _EVENT,
+            _EVENT | {"id": "4" * 13, "session": "pi:a", "kind": "user"},
+            {"type": "end", "session_count": 1, "event_count": 1, "redacted": []},
+        ]
+    },
+]
 
 
 class Dice:
