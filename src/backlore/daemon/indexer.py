@@ -99,7 +99,7 @@ class Indexer:
             yield bool(changes)
 
     def _state(self) -> tuple[str, dict[str, int]]:
-        """The scope, and the inodes of its roots. A watch ends when a shell replaces its history."""
+        """The scope, and its roots' inodes: a watch ends when a shell replaces its history."""
         try:
             config = self._context.config()
         except Error:
