@@ -38,6 +38,7 @@ def snippet(hit: Hit) -> str:
 
 def how_to_open(page: Page, hit: Hit) -> str:
     command = f"backlore {'demo --read' if page.is_demo else 'read'} {hit.id}"
+    command += " --hub" * bool(page.values.get("hub"))
     # Far along one huge line, a window round the line would not reach the match.
     if hit.column > _WIDE_LINE and not page.is_demo:
         return f"{command} --text-offset {hit.text_offset - 200}"
