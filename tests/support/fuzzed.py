@@ -148,7 +148,9 @@ def changed(records, dice):
 
 
 def _written(path, records, dice):
-    data = b"".join(r if isinstance(r, bytes) else json.dumps(r).encode() + b"\n" for r in records)
+    data = b"".join(
+        r if isinstance(r, bytes) else json.dumps(r, default=repr).encode() + b"\n" for r in records
+    )
     if dice.below(4) == 3:
         at = dice.below(len(data) + 1)
         data = data[:at] + dice.take(dice.below(16)) + data[at + dice.below(40) :]

@@ -1,9 +1,12 @@
 import gzip
 import json
+import re
+from typing import get_args
 
 import pytest
 
-from support import upkeep
+from backlore.upkeep import export_format
+from support import generated, upkeep
 from support.terminals import ended_log
 from support.transcripts import fake_github_token
 from support.upkeep import elsewhere, events, exported
@@ -158,3 +161,10 @@ def test_secrets_are_listed_by_kind_and_credential_and_never_shown(home):
     assert TOKEN[4:] not in ran.out + home.cli("secrets").out
     home.cli("purge", "--yes", "--event", ",".join(s["id"] for s in ran.json["secrets"]))
     assert home.api.secrets()["total"] == 0 and upkeep.holders(home.data, TOKEN) == []
+
+
+def test_every_field_of_the_format_is_documented():
+    page = (generated.ROOT / "docs/upkeep.md").read_text()
+    for line in get_args(export_format.Body):
+        [row] = re.findall(rf"(?m)^\| `{line.__struct_config__.tag}` .*", page)
+        assert [name for name in line.__struct_fields__ if f"`{name}`" not in row] == []

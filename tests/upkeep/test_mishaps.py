@@ -4,10 +4,15 @@ import os
 import random
 import shutil
 import subprocess
+import threading
 import time
+from contextlib import closing
 
+import apsw
 import pytest
 
+from backlore.archive import database
+from backlore.archive.database import Archive
 from support import mishaps, upkeep
 from support.home import COMMAND
 from support.terminals import ended_log
@@ -61,3 +66,18 @@ def test_a_clock_that_jumps_loses_nothing_and_one_that_stays_counts(home, monkey
     for days, left in ((40, 1), (41.1, 0)):
         monkeypatch.setattr(time, "time", lambda days=days: real() + days * DAY)
         assert len(home.snippets("precious")) == left
+
+
+def test_readers_that_always_overlap_do_not_make_the_wal_grow(home, monkeypatch):
+    monkeypatch.setattr(database, "LARGEST_WAL", 500_000)
+    monkeypatch.setattr(database, "_READERS_MILLISECONDS", 10_000)
+    with closing(Archive(str(home.data))) as writer:
+        sizes = []
+        for number in range(8):
+            reader = apsw.Connection(writer.path)
+            reader.execute("BEGIN; SELECT count(*) FROM meta").fetchall()
+            threading.Timer(0.05, reader.close).start()
+            with writer.writing():
+                writer.rows("REPLACE INTO meta VALUES ('filler', randomblob(?))", 200_000 + number)
+            sizes.append(os.path.getsize(f"{writer.path}-wal"))
+    assert max(sizes) <= 500_000

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import apsw
 
 from backlore.archive.lock import PATIENCE, write_lock
-from backlore.archive.sqlite import Database
+from backlore.archive.sqlite import BUSY_MILLISECONDS, Database
 from backlore.errors import Error
 from backlore.text import secret_rules
+
+LARGEST_WAL = 64 << 20
+_READERS_MILLISECONDS = 250
 
 
 class Archive(Database):
@@ -21,9 +24,20 @@ class Archive(Database):
     def writing(self, patience: float = PATIENCE) -> Iterator[None]:
         """One transaction, under the write lock."""
         with write_lock(self.folder, patience):
-            self.rows("PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 67108864")
+            self.rows(f"PRAGMA cache_size = -65536; PRAGMA journal_size_limit = {LARGEST_WAL}")
             with self.transaction():
                 yield
+            self._shorten_wal()
+
+    def _shorten_wal(self) -> None:
+        """SQLite restarts its WAL only when nobody reads, which under steady reads is never."""
+        with suppress(*STORAGE_FAULTS):  # The transaction is safe either way.
+            if os.path.getsize(f"{self.path}-wal") > LARGEST_WAL:
+                self.connection.set_busy_timeout(_READERS_MILLISECONDS)
+                try:
+                    self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+                finally:
+                    self.connection.set_busy_timeout(BUSY_MILLISECONDS)
 
     def _prepare(self) -> None:
         self.rows("PRAGMA cache_size = -8192")

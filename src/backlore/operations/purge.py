@@ -89,7 +89,7 @@ def purge(context: Context, request: Purge) -> Purged:
             purging.finish(archive, config, context.show)
             purging.decide(archive, doomed)
             if purging.finish(archive, config, context.show):
-                reply.hint = "The hub drops it at the next sync."
+                reply.hint = f"{reply.hint or ''} The hub drops it at the next sync.".lstrip()
     reply.erased = True
     for session in reply.sessions:
         session.title = None  # It may quote the text, and this reply may land in a transcript.
@@ -98,6 +98,7 @@ def purge(context: Context, request: Purge) -> Purged:
 
 def _confirm(context: Context, reply: Purged) -> None:
     what = "\n  ".join(["This would erase, for good:", *reply.what()])
+    what += f"\n{reply.hint}" if reply.hint else ""
     if context.ask is None:
         raise Refusal("not_confirmed", what, "Nothing was erased. To go ahead, pass --yes.")
     if not context.ask(f"{what}\nErase it?"):
