@@ -5,9 +5,6 @@ import sys
 from pathlib import Path
 
 import support
-from backlore.archive import ids
-from backlore.connector import purging
-from backlore.operations.context import Context
 from support.transcripts import fake_github_token
 
 FAKE = Path(support.__file__).with_name("fake_app_server.py")
@@ -66,9 +63,8 @@ def test_what_was_purged_is_not_read_back_from_codex(hub, home):
     home.codex("t0").user("secret").assistant("ok")
     other = log_in(hub, home)
     sync(home, thread("t0", "secret"))
-    uid = ids.parsed(home.api.search("secret")["hits"][0]["id"])
-    with Context("person", {}, str(home.data)).opened() as (archive, config):
-        purging.forget(archive, config, [uid], [])
+    [hit] = home.api.search("secret")["hits"]
+    assert home.cli("purge", "--event", hit["id"], "--yes").code == 0
     sync(home, thread("t0", "secret"))
     assert other.texts("codex:t0") == ["ok"]
 

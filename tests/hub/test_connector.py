@@ -11,7 +11,7 @@ import pytest
 from backlore import wire
 from backlore.archive import ids
 from backlore.archive.removal import Removal
-from backlore.connector import client, outbox, purging, rounds, sender
+from backlore.connector import client, outbox, rounds, sender
 from backlore.errors import Refusal
 from backlore.hub import private
 from backlore.operations.context import Context
@@ -67,15 +67,6 @@ def tick(home):
 
 def many(home, count):
     return [home.claude(f"s{n}").wait(minutes=n).user(f"ask {n}") for n in range(count)]
-
-
-def purge(home, events=(), sessions=()):
-    with Context("person", os.environ).opened() as (archive, config):
-        uids = [ids.parsed(id) for id in events]
-        is_told = purging.forget(archive, config, uids, sessions)
-        with archive.writing():
-            Removal(archive).events(uids)
-    return is_told
 
 
 def test_only_the_allowed_fields_of_listed_projects_leave(hub, home, line):
@@ -294,8 +285,9 @@ def test_a_purge_reaches_the_hub_and_wipes_the_outbox(hub, home, line):
     line.before = down
     tick(home)
     assert b"waiting secret" in b"".join(f.read_bytes() for f in home.data.glob("outbox.db*"))
-    events = [hit["id"] for word in ("secret", "all") for hit in home.api.search(word)["hits"]]
-    assert purge(home, events, [second.id])
+    for hit in home.api.search("secret")["hits"]:
+        assert home.cli("purge", "--event", hit["id"], "--yes").code == 0
+    assert home.cli("purge", "--session", second.id, "--yes").code == 0
     assert b" secret" not in b"".join(f.read_bytes() for f in home.data.glob("outbox.db*"))
     line.before = None
     sync(home)

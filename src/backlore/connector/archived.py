@@ -71,7 +71,8 @@ class Archived:
         )
         masking = self._settings.verbatim or secret_rules.VERSION
         adapter = ADAPTERS[candidate.name.partition(":")[0]].VERSION
-        return digest(candidate, messages, facts, masking, adapter, self._scope_of_forks(candidate))
+        relatives = self._link(candidate.parent), self._scope_of_forks(candidate)
+        return digest(candidate, messages, facts, masking, adapter, relatives)
 
     def snapshot(self, candidate: Candidate) -> Snapshot:
         assert candidate.row is not None

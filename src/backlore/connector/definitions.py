@@ -102,7 +102,7 @@ def _stamp(path: Path) -> tuple[int, ...]:
 def _read(files: list[_File], verbatim: bool, unreadable: set[str]) -> Iterator[wire.Definition]:
     for file in {each.id: each for each in files}.values():
         try:
-            content = decode(file.path.read_bytes()).replace("\r\n", "\n")
+            content = decode(file.path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
             fields = tomllib.loads(content) if file.source == "codex" else _markdown(content)
         except (OSError, tomllib.TOMLDecodeError):
             unreadable.add(file.id)  # It may be half saved; the hub keeps its last version.

@@ -32,7 +32,7 @@ def _sync_every(config: Config) -> float | None:
 
 
 JOBS = [
-    Job("prune", {}, lambda config: 3600),
+    Job("prune", {"scheduled": True}, lambda config: 3600),
     Job("rooms_sync", {"backfill": True}, _rooms_every),
     Job("sync_run", {"due": True}, _sync_every),
 ]

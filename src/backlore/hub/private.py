@@ -31,6 +31,7 @@ _OLDEST, _PORT, _LONGEST_SOCKET_FOLDER = 15, 5432, 80
 _SETTINGS = f"""
 listen_addresses = ''
 port = {_PORT}
+unix_socket_permissions = 0700
 shared_buffers = 512MB
 max_wal_size = 2GB
 random_page_cost = 1.1
@@ -61,6 +62,7 @@ def running(home: str, wanted: str | None = None) -> Iterator[str]:
         with held(own, "change", PATIENCE):
             cluster = _Cluster(_chosen(home, wanted))
             cluster.create()
+            Path(own, "location").touch(0o600)
             Path(own, "location").write_bytes(os.fsencode(cluster.folder))
             socket_folder = cluster.start()
             using.enter_context(held(own, "users", PATIENCE, shared=True))
