@@ -27,6 +27,16 @@ PAINTED = """() => {
 }"""
 
 
+TYPED = """(query) => new Promise((done) => {
+    const [box, began] = [document.querySelector("[name=q]"), performance.now()];
+    const stop = () => done(performance.now() - began);
+    const painted = () => requestAnimationFrame(() => setTimeout(stop));
+    new MutationObserver(painted).observe(document.getElementById("results"), { childList: true });
+    box.value = query;
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+})"""
+
+
 def write_extremes(folder: Path) -> None:
     def turns(session: str, outputs: list[str]) -> None:
         with open(folder / f"{session}.jsonl", "w") as file:
@@ -54,9 +64,9 @@ def write_extremes(folder: Path) -> None:
 
 
 def main(home: Path, data: Path, scratch: Path) -> None:
-    write_extremes(scratch / "projects" / "extremes")
+    write_extremes(scratch / "claude" / "projects" / "extremes")
     data.mkdir(exist_ok=True)
-    (data / "config.toml").write_text(f'[roots]\nclaude = ["{scratch / "projects"}"]\n')
+    (data / "config.toml").write_text(f'[roots]\nclaude = ["{scratch / "claude"}"]\n')
     with serving(environment(home, data)) as (client, _), sync_playwright() as playwright:
         client.post("/api/build")
         time.sleep(3)  # Until the daemon tells readers that it watches.
@@ -75,6 +85,7 @@ def main(home: Path, data: Path, scratch: Path) -> None:
         listed = client.post("/api/sessions", json={"limit": 100}).json()["sessions"]
         sessions = random.Random(0).sample(listed, min(20, len(listed)))
         groups = {
+            "an empty page": ["/rooms"] * 5,
             "search": searches,
             "sessions": ["/sessions"] * 3,
             "a session": [f"/session?id={each['id']}" for each in sessions],
@@ -87,6 +98,9 @@ def main(home: Path, data: Path, scratch: Path) -> None:
             "a hit in 50 MB": hits("/?q=unit 001000000 compiled") * 3,
             "overview": ["/overview"] * 2,
         }
+        for _ in range(10):  # Chromium is busy with itself at first.
+            page.goto("/rooms")
+            page.wait_for_timeout(500)
         for name, paths in groups.items():
             served, painted = [], []
             for path in paths:
@@ -95,6 +109,9 @@ def main(home: Path, data: Path, scratch: Path) -> None:
                 page.goto(path)
                 painted.append(page.wait_for_function(PAINTED).json_value() / 1000)
             print(f"{name:15} served: {spread(served):36} painted: {spread(painted)}", flush=True)
+        page.goto("/")
+        typed = [page.evaluate(TYPED, query) / 1000 for query in (*COMMON, *planted)]
+        print(f"from a key to its painted hits: {spread(typed)}")
 
 
 if __name__ == "__main__":

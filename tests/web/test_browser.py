@@ -135,8 +135,8 @@ def test_a_long_session_comes_in_windows_with_nothing_lost_or_repeated(page, ser
         page.keyboard.press("Home")
 
 
-# Without the calls at the lower edge, whose results may be in the next window.
-_STEPS = """[...document.querySelectorAll('.tool:has(.input):has(.result)')].map(tool => [
+# Without those at the edges, whose other half may be in the next window.
+_STEPS = """[...document.querySelectorAll('.block:not([data-answers]) .tool:has(.result)')].map(tool => [
     tool.querySelector('code').textContent,
     [...tool.querySelectorAll('.result .code')].map(result => result.textContent)])"""
 

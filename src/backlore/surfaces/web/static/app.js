@@ -57,7 +57,7 @@ for (const form of document.querySelectorAll("[data-instant]")) {
   form.addEventListener("input", ({ target }) => {
     clearTimeout(waiting);
     if (target.matches("select, [type=checkbox]")) run(null);
-    else waiting = setTimeout(run, target.name === "q" ? 60 : 350, target);
+    else waiting = setTimeout(run, target.name === "q" ? 30 : 350, target);
   });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
