@@ -136,9 +136,11 @@ def test_a_long_session_comes_in_windows_with_nothing_lost_or_repeated(page, ser
 
 
 # Without those at the edges, whose other half may be in the next window.
-_STEPS = """[...document.querySelectorAll('.block:not([data-answers]) .tool:has(.result)')].map(tool => [
-    tool.querySelector('code').textContent,
-    [...tool.querySelectorAll('.result .code')].map(result => result.textContent)])"""
+_STEPS = """[...document.querySelectorAll('.block:not([data-answers]) .tool:has(.result)')]
+    .map(tool => [
+        tool.querySelector('code').textContent,
+        [...tool.querySelectorAll('.result .code')].map(result => result.textContent),
+    ])"""
 
 
 def test_a_long_output_is_read_a_window_at_a_time(page):
