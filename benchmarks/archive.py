@@ -3,6 +3,7 @@
 python benchmarks/archive.py CORPUS [SEED]
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,8 @@ def main(home: Path, seed: int) -> None:
         data, planted = Path(folder), needles(home)
         env, given = environment(home, data), size_of(home)
         took, peak = watched([BACKLORE, "build"], env)
-        print(f"Build of {given / 1e6:,.0f} MB: {took:.1f} s, {peak:.0f} MB of memory")
+        used = os.times().children_user + os.times().children_system
+        print(f"Build of {given / 1e6:,.0f} MB: {took:.1f} s, {used:.0f} s of CPU, {peak:.0f} MB")
         print(f"Archive: {size_of(data) / 1e6:,.0f} MB, {size_of(data) / given:.1%} of the input")
 
         sets = drawn(home, seed, 40)
