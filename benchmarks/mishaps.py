@@ -21,9 +21,9 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=200, help="Kills, shared among the scenes")
     parser.add_argument("--every", type=int, default=1, help="Fail only every Nth write")
     options = parser.parse_intermixed_args()
-    path = os.environ["PATH"]
+    kept = {name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ}
     os.environ.clear()  # No client's variable may lead to a real history.
-    os.environ.update(PATH=path, BACKLORE_DEBUG="1")
+    os.environ.update(kept, BACKLORE_DEBUG="1")
     runs = -(-options.runs // len(options.scenes))
     for name in options.scenes:
         with tempfile.TemporaryDirectory() as scratch:

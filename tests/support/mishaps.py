@@ -138,7 +138,7 @@ class Scene:
 
     def converges(self, after):
         assert self._outcome() == self._expected, f"{self.name}, after {after}"
-        assert upkeep.faults(self.home) == {}, f"{self.name}, after {after}"
+        assert not (faults := upkeep.faults(self.home)), f"{self.name}, after {after}: {faults}"
 
     def _outcome(self):
         ran = self.home.cli(*self.words)

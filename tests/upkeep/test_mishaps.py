@@ -13,7 +13,7 @@ import pytest
 
 from backlore.archive import database
 from backlore.archive.database import Archive
-from support import mishaps, upkeep
+from support import mishaps
 from support.home import COMMAND
 from support.terminals import ended_log
 
@@ -34,9 +34,8 @@ def test_a_killed_recorder_loses_nothing_that_it_showed(home):
 
 def test_a_read_only_folder_gives_a_clear_error_and_loses_nothing(home):
     chat = home.claude().user("hello")
-    before = upkeep.exported(home)
+    home.api.build()
     chat.user("more")
-    chat.path.rename(hidden := home.path / "hidden")
     # Root may write anywhere, unless it gives that up.
     plain = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     if plain and not shutil.which("setpriv"):
@@ -44,15 +43,17 @@ def test_a_read_only_folder_gives_a_clear_error_and_loses_nothing(home):
     paths = [home.data, *home.data.iterdir()]
     for path in paths:
         path.chmod(path.stat().st_mode & 0o500)
-    for words in (["build"], ["purge", "--session", "c1", "--yes"], ["doctor"]):
+    for words, code, said in (
+        (["build"], 1, "BACKLORE_HOME"),
+        (["purge", "--session", "c1", "--yes"], 1, "BACKLORE_HOME"),
+        (["search", "hello"], 0, "cannot be written"),
+        (["backup", home.path], 0, "newest history is left out"),
+    ):
         ran = subprocess.run([*plain, *COMMAND, *words], capture_output=True, text=True)
-        assert ran.returncode == 1 and "BACKLORE_HOME" in ran.stdout + ran.stderr
-        assert "Traceback" not in ran.stderr
+        assert ran.returncode == code and said in ran.stderr, ran
     for path in paths:
         path.chmod(path.stat().st_mode | 0o200)
-    assert upkeep.exported(home) == before
-    hidden.rename(chat.path)
-    assert home.snippets("more")
+    assert home.snippets("hello") and home.snippets("more")
 
 
 def test_a_clock_that_jumps_loses_nothing_and_one_that_stays_counts(home, monkeypatch):

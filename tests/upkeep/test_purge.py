@@ -200,3 +200,15 @@ def test_a_reader_that_pins_the_old_pages_is_reported_not_ignored(home, monkeypa
         reader.execute("ROLLBACK")
         assert home.cli("purge").code == 0
         stays_gone(home)
+
+
+def test_purges_in_a_row_leave_no_word_in_the_indexes(home):
+    """Each leaves the index's segments on other levels."""
+    words = [f"{letter}qxwombat" for letter in "abcdefgh"]
+    for number, word in enumerate(words):
+        home.claude(f"s{number}").user(f"{word} " + " ".join(f"w{n}{word[0]}" for n in range(900)))
+    for number in range(3):
+        purge(home, "--session", f"s{number}")
+        assert holders(home.data, words[number]) == []
+    purge(home, "--project", "/src/shop")
+    assert holders(home.data, "qxwombat") == []

@@ -33,9 +33,14 @@ class Database:
             with suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
         self.connection = apsw.Connection(self.path)
+        self._unwritable: Exception | None = None
         try:
             self.connection.set_busy_timeout(BUSY_MILLISECONDS)
-            is_current = self._version() == self.VERSION
+            try:
+                is_current = self._version() == self.VERSION
+            except (apsw.IOError, apsw.FullError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
+                self._open_frozen(error)
+                is_current = self._version() == self.VERSION
             self._tighten()
             self.connection.execute(
                 "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
@@ -63,6 +68,8 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        if self._unwritable:
+            raise self._unwritable
         try:
             self.connection.execute("BEGIN IMMEDIATE")
             yield
@@ -77,6 +84,17 @@ class Database:
 
     def _prepare(self) -> None:
         """What else a kind of file needs before it is used."""
+
+    def _open_frozen(self, error: Exception) -> None:
+        """Even a read makes files beside the database. Where none can be made, nobody writes."""
+        from pathlib import Path
+
+        if not 0 < self.size() == os.path.getsize(self.path):
+            raise error  # What is only in the WAL would be missed.
+        self.close()
+        uri = f"{Path(self.path).absolute().as_uri()}?immutable=1"
+        self.connection = apsw.Connection(uri, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+        self._unwritable = error
 
     def _version(self) -> int:
         version, owner, tables = self.row(

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import ExitStack, suppress
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -45,6 +46,8 @@ def backup(context: Context, request: Backup) -> Saved:
     files.check_target(path, request.overwrite, context.home())
     with context.opened() as (archive, config):
         settle(context, archive, config)
-        with files.exclusive(config.folder):
+        with ExitStack() as ending:
+            with suppress(OSError):  # In a read-only folder, nothing is purged meanwhile.
+                ending.enter_context(files.exclusive(config.folder))
             manifest = backups.write(archive, path, context.show, context.warn)
     return Saved(path=path, bytes=os.path.getsize(path), **manifest.summary())

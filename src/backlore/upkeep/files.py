@@ -92,8 +92,10 @@ def new_aside(folder: str, why: str) -> Path:
 def copy_database(path: Path, folder: Path) -> Path:
     """Byte for byte, with its WAL. This process must not have it open: that would unlock it."""
     for each in (path, Path(f"{path}-wal")):
-        with suppress(FileNotFoundError):
-            shutil.copy(each, folder)
+        with suppress(FileNotFoundError), each.open("rb") as original:
+            (folder / each.name).touch(0o600)
+            with (folder / each.name).open("wb") as copy:
+                shutil.copyfileobj(original, copy)
             flush(folder / each.name)
     return folder / path.name
 

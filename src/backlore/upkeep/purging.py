@@ -22,7 +22,7 @@ from backlore.notes import memories
 from backlore.notes.database import Notes
 from backlore.terminal import logs_folder
 from backlore.terminal.log import is_locked
-from backlore.upkeep import files
+from backlore.upkeep import derived, files
 from backlore.upkeep.doomed import Doomed
 
 _BATCH = 500
@@ -72,6 +72,9 @@ def finish(archive: Archive, config: Config, show: Callable[[str], None]) -> boo
         _erase_notes(config, doomed)
     show("Rewriting the archive")
     removal.tidy(archive, PATIENCE)
+    if _may_keep_words(archive):
+        with archive.writing():
+            derived.rebuild(archive, show)
     with write_lock(archive.folder, PATIENCE):
         _rewrite(archive)
     with archive.writing():
@@ -102,6 +105,18 @@ def _erase_rows(archive: Archive, doomed: Doomed, show: Callable[[str], None]) -
             # What it said after the purge was decided is no part of it.
             if id and not archive.value("SELECT 1 FROM events WHERE session = ? LIMIT 1", id):
                 remover.session(id)
+
+
+def _may_keep_words(archive: Archive) -> bool:
+    """FTS5 drops the markers of deleted words only when it merges into its last level.
+
+    `optimize` stops short of that if all segments were on one lower level, as in a small index.
+    Row 10 lists the levels, and an empty one is two zeros.
+    """
+    levels = (
+        archive.value(f"SELECT block FROM {t}_data WHERE id = 10") for t in ("words", "prose")
+    )
+    return any(each.endswith(b"\0\0") for each in levels)
 
 
 def _erase_notes(config: Config, doomed: Doomed) -> None:
