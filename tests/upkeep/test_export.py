@@ -115,8 +115,9 @@ CHANGES = {
     "later additions": (
         lambda data: data.replace(b'{"type":"event"', b'{"type":"new"}\n{"new":1,"type":"event"'),
         3,
-        None,
+        "does not know: 3",
     ),
+    "banner": (lambda data: b"Welcome to laptop\n" + data, 3, "Line 1 is damaged"),
     "cut": (lambda data: data[: data.index(b"three")], 2, "cut short"),
     "damaged": (lambda data: data.replace(b'"two"', b"\xff"), 2, "Line 4 is damaged"),
 }

@@ -73,19 +73,25 @@ def _lines(path: str) -> Iterator[bytes]:
 def _is_export(path: str) -> bool:
     with open(path, "rb") as raw, suppress(EOFError, zlib.error, gzip.BadGzipFile):
         file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-        head = file.read(512).replace(b"\0", b"")
-        return bool(re.match(rb'[^{]{0,8}\{[^\n]*"type" *: *"backlore-export"', head))
+        head = file.read(4096).replace(b"\0", b"")
+        # A banner of ssh may come first. With escapes, it is a terminal's log that shows an export.
+        found = re.match(rb'[^{\x1b]*\{[^}]*"type" *: *"backlore-export"', head)
+        return bool(found) and not head.startswith(b"Script started")
     return False
 
 
 def _read(path: str, problems: list[str]) -> Iterator[tuple[lines.Body, int]]:
     decoder, bad, has_ended = msgspec.json.Decoder(lines.Body), list[int](), False
+    unknown = 0
     with suppress(EOFError, zlib.error, gzip.BadGzipFile):
         for number, data in enumerate(_lines(path), 1):
             try:
                 line = decoder.decode(data)
             except (ValueError, RecursionError):
-                bad += [number] * _is_loss(data, path)
+                if _is_of_later_type(data, path):
+                    unknown += 1
+                elif data.strip():
+                    bad.append(number)
                 continue
             if isinstance(line, lines.Header):
                 _check_version(line.version, path)
@@ -94,19 +100,20 @@ def _read(path: str, problems: list[str]) -> Iterator[tuple[lines.Body, int]]:
     if bad:
         others = f", and so are {len(bad) - 1:,} more" if bad[1:] else ""
         problems.append(f"Line {bad[0]:,} is damaged{others}. The rest was taken in.")
+    if unknown:
+        problems.append(f"Lines of a type that this backlore does not know: {unknown:,}.")
     if not has_ended:
         problems.append("It has no closing line, so it is cut short. What it holds was taken in.")
 
 
-def _is_loss(data: bytes, path: str) -> bool:
-    """A blank line is none, nor is a type of line that a later version added."""
+def _is_of_later_type(data: bytes, path: str) -> bool:
     try:
         line = msgspec.json.decode(data, type=_Any)
     except (ValueError, RecursionError):
-        return bool(data.strip())
+        return False
     if line.type == _TYPES[0]:
         _check_version(line.version, path)
-    return line.type in _TYPES
+    return line.type not in _TYPES
 
 
 def _check_version(version: int, path: str) -> None:
