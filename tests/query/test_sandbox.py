@@ -149,6 +149,18 @@ def test_narrowing_by_index_gives_what_a_full_scan_does(home):
     assert counts[::2] == counts[1::2] and counts[:14:2] == [6, 3, 9, 1, 3, 9, 6]
 
 
+def test_columns_of_one_name_are_all_kept(home):
+    home.claude().user("hello")
+    join = "SELECT s.id, e.id, 3 AS id FROM sessions s JOIN events e ON e.session = s.id"
+    [hit] = home.api.search("hello")["hits"]
+    assert attempts(home, f"sql({join!r})") == [[{"id": "claude:c1", "id:1": hit["id"], "id:2": 3}]]
+
+
+def test_code_given_in_place_of_a_file_says_how_to_give_it(home):
+    error = home.cli("query", "return 1", "--json").json["error"]
+    assert "The file 'return 1' cannot be read" in error["message"] and "pipe" in error["remedy"]
+
+
 def test_raw_gives_the_record_only_while_its_file_holds_it(home):
     chat = home.claude().user("first of these words", promptId="only-in-the-record")
     code = "return raw(search('first of')['hits'][0]['id'])"

@@ -37,7 +37,7 @@ class Sql:
         def before_statement(cursor: apsw.Cursor, sql: str, bindings: object) -> bool:
             if cursor.has_vdbe and (names or cursor.is_explain):
                 raise _mistake("Only one SELECT may be run.", _ONLY_READS)
-            names.extend(name for name, _ in cursor.get_description())
+            names.extend(_distinct([name for name, _ in cursor.get_description()]))
             return True
 
         cursor.exec_trace = before_statement
@@ -75,6 +75,18 @@ class Sql:
         named = [view for name, view in self._views.items() if name in text.lower()]
         columns = dict.fromkeys(column for view in named for column in view.columns)
         return choose_from(missing[2], self._views if missing[1] == "table" else columns)
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """A row is a dict, so a join's second `id` becomes `id:1`, as in an SQLite subquery."""
+    taken: dict[str, None] = {}
+    for name in names:
+        key, repeats = name, 0
+        while key in taken:
+            repeats += 1
+            key = f"{name}:{repeats}"
+        taken[key] = None
+    return list(taken)
 
 
 def _mistake(message: str, remedy: str) -> Refusal:

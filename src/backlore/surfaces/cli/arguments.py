@@ -50,7 +50,10 @@ def _content(field: Field, path: str) -> Any:
             text = decode(sys.stdin.buffer.read(), strict=True)
         return text if field.type is str else msgspec.json.decode(text)
     except OSError as error:
-        raise bad_request(f"{where} cannot be read: {error.strerror}.", "Check its name.") from None
+        remedy = f"Name a file that holds the {field.name}, or pipe that in."
+        raise bad_request(
+            f"The file {path!r:.200} cannot be read: {error.strerror}.", remedy
+        ) from None
     except UnicodeError:
         raise bad_request(f"{where} is not UTF-8 text.", "Save it as UTF-8.") from None
     except (msgspec.DecodeError, RecursionError) as error:
