@@ -117,6 +117,5 @@ def _soon(look: Callable[[], Found], patience: float) -> Found:
 
 def _unknown(cause: str) -> Refusal:
     message = f"The current session cannot be known: {cause}."
-    return Refusal(
-        "no_current_session", message, "Pass session with its id; `sessions` lists them."
-    )
+    remedy = "Pass session (for `read`, id) with the session's id; `sessions` lists them."
+    return Refusal("no_current_session", message, remedy)
