@@ -120,7 +120,8 @@ class Database:
         files = (self.path, f"{self.path}-wal", f"{self.path}-shm")
         for path in (self.folder, *files):
             with suppress(OSError):
-                if (mode := os.stat(path).st_mode) & 0o077:
+                # A sticky folder, such as /tmp, is everyone's.
+                if (mode := os.stat(path).st_mode) & 0o077 and not mode & 0o1000:
                     os.chmod(path, mode & 0o700)
 
     def _migrate(self) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,11 @@ from backlore.upkeep import files
 
 REPAIR = "Run `backlore doctor --repair`."
 _LEAST_FREE = 100_000_000
+# BACKLORE_HOME may name a folder that holds other things too.
+_OURS = (
+    "archive.db*", "notes.db*", "outbox.db*", "tokens.json", "hub.json", "daemon.json",
+    "terminals", "memories", "refused", "links", files.ASIDE,
+)  # fmt: skip
 
 
 class Check(Struct):
@@ -27,14 +33,16 @@ class Check(Struct):
 
 
 def permissions(folder: str, repair: bool) -> Iterator[Check]:
-    paths = [Path(folder), *(p for p in Path(folder).rglob("*") if not p.is_symlink())]
+    home = Path(folder)
+    paths = [each for name in _OURS for each in home.glob(name) if not each.is_symlink()]
+    paths += [each for top in paths for each in top.rglob("*") if not each.is_symlink()]
+    paths += [] if home.stat().st_mode & stat.S_ISVTX else [home]  # As /tmp, it is everyone's.
     loose, closed = [], []
     for path in paths:
         with suppress(FileNotFoundError):
-            if path.stat().st_mode & 0o077 and os.name != "nt" and path.name != "config.toml":
+            if path.stat().st_mode & 0o077 and os.name != "nt":
                 loose.append(path)
-            needed = os.R_OK if path.name == "config.toml" else os.R_OK | os.W_OK
-            if not os.access(path, needed) and path.exists():
+            if not os.access(path, os.R_OK | os.W_OK) and path.exists():
                 closed.append(path)
     if closed:
         remedy = "Make it yours and writable, with chown and chmod, or set BACKLORE_HOME."

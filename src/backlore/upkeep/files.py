@@ -16,7 +16,7 @@ from backlore.errors import Error, Refusal
 from backlore.text.paths import is_within
 
 ASIDE = "set-aside"
-_DRAFT = "draft-"
+_DRAFT = ".backlore-draft-"
 
 
 def version() -> str:
