@@ -95,3 +95,7 @@ def test_python_offers_no_command_that_is_for_people_only(home):
     with pytest.raises(AttributeError, match=re.escape("Did you mean search?")):
         home.api.serch("x")
     assert not any(hasattr(home.api, name) for name in ("demo", "serve", "memories_approve"))
+
+
+def test_an_empty_folder_name_means_the_default(home):
+    assert backlore.open("").status()["home"] == str(home.data)

@@ -74,7 +74,8 @@ def search(context: Context, request: Search) -> Hits:
     """Find any text in past sessions: prompts, answers, commands and all of their output.
 
     Any substring is found, newest first. Zero hits means that it is not in what `searched`
-    describes. `read` opens a hit.
+    describes. Where `source_truncated` is set, the client cut that output before saving it, and
+    what it cut cannot be found. `read` opens a hit.
     """
     if request.hub:
         from backlore.operations.hub_reading import ask
@@ -198,7 +199,10 @@ def _hint(reading: Reading, request: Search, query: str, reply: Hits) -> str | N
     elif reply.match_mode == "phrase" and len(terms_of(query)) > 1:
         hints.append("For its words in any order, pass mode=words.")
     elif query:
-        hints.append("For messages with similar words, pass mode=ranked.")
+        if request.mode == "auto" and len(terms_of(query)) > 1:
+            hints.append("For words that lie far apart in a long output, pass mode=words.")
+        if set(request.checked().kinds) & set(MESSAGES) and not (request.errors or request.tool):
+            hints.append("For messages with similar words, pass mode=ranked.")
     if not reply.total and reply.searched.filters:
         hints.append(f"These filters narrowed the search: {', '.join(reply.searched.filters)}.")
     return " ".join(hints + reading.about_scope * (not reply.total)) or None

@@ -13,7 +13,7 @@ _READING_COMMAND = re.compile(
 )
 _LAUNCHER = re.compile(
     r"\w+=.*|-.*|[\d.]+[sm]?|env|exec|command|time|timeout|sudo|uvx?|pipx|poetry|tool|run|py"
-    r"|python[\d.]*|do|then|\{"
+    r"|python[\d.]*|dev|do|then|\{"  # The README starts with `python3 dev backlore`.
 )
 _SILENT = ("cd", "echo", "export", "set", "sleep", "source", ".", "true", "for", "done", "}")
 _PAGERS = ("cat", "nl", "head", "tail", "sed", "bat", "less")

@@ -17,7 +17,7 @@ class Client:
     """Each operation is a method. Calls share no state, so threads may share a client."""
 
     def __init__(self, home: str | os.PathLike[str] | None) -> None:
-        self._folder = None if home is None else expand(os.fspath(home), os.environ)
+        self._folder = expand(os.fspath(home), os.environ) if home else None
 
     def __getattr__(self, name: str) -> Callable[..., dict[str, Any]]:
         operation = registry.find(name.rstrip("_"))
