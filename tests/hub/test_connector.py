@@ -310,6 +310,37 @@ def test_a_lost_outbox_and_a_restored_hub_are_caught_up(hub, home):
     assert other.texts() == ["one"]
 
 
+@pytest.mark.parametrize("logs_in_again", [False, True])
+def test_a_restored_hub_is_told_again_what_was_purged(hub, home, logs_in_again):
+    first, second = home.claude().user("a secret").assistant("fine"), home.claude("c2").user("all")
+    other = hub.log_in(home)
+    sync(home)
+    owned, tables = f"owner = {other.owner:d}", ("sessions", "turns", "messages", "tombstones")
+    saved = {}
+    for table in tables:
+        with hub.sql.cursor().copy(
+            f"COPY (SELECT * FROM hub.{table} WHERE {owned}) TO STDOUT"
+        ) as c:
+            saved[table] = b"".join(map(bytes, c))
+    [hit] = home.api.search("secret")["hits"]
+    assert home.cli("purge", "--event", hit["id"], "--yes").code == 0
+    assert home.cli("purge", "--session", second.id, "--yes").code == 0
+    sync(home)
+
+    hub.sql.execute(f"UPDATE hub.devices SET sequence = 0 WHERE {owned}")
+    for table in reversed(tables):
+        hub.sql.execute(f"DELETE FROM hub.{table} WHERE {owned}")
+    for table in tables:
+        with hub.sql.cursor().copy(f"COPY hub.{table} FROM STDIN") as copy:
+            copy.write(saved[table])
+    assert other.texts() == ["a secret", "fine"] and second.id in other.sessions()
+    if logs_in_again:
+        assert home.cli("login", hub.url, "--code", hub.code(other.user)).code == 0
+    sync(home)
+    assert other.texts() == ["fine"] and other.sessions() == {first.id}
+    assert "secret" not in str(other.rows("sessions", "title"))
+
+
 @pytest.mark.parametrize("victim", ["device", "hub"])
 def test_a_sync_that_is_cut_by_a_kill_converges(hub, home, tmp_path, victim):
     sessions = [each.assistant("word " * 2000) for each in many(home, 150)]

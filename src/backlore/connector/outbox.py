@@ -2,6 +2,7 @@
 
 import os
 import time
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import msgspec
 from backlore import wire
 from backlore.archive.database import explained
 from backlore.archive.sqlite import Database
-from backlore.connector.packing import ROOM
+from backlore.connector.packing import ROOM, pack
 
 LARGEST = 64 << 20  # With this much waiting, nothing more is collected. The archive keeps it.
 TOMBSTONES = "tombstones:"
@@ -47,6 +48,12 @@ class Outbox(Database):
             self.rows(sql, batch.sequence, subject, is_urgent, len(body))
             self.rows("INSERT INTO bodies VALUES (?, ?)", batch.sequence, body)
             self.put(sequence=batch.sequence)
+
+    def add_tombstones(self, stones: list[wire.Tombstone]) -> None:
+        """A copy stays, as a hub that is restored from a backup has the purged text again."""
+        subject = TOMBSTONES + uuid.uuid4().hex
+        self.put(**{subject: msgspec.json.encode(stones)})
+        self.add(subject, pack(stones, self.next_sequence()), is_urgent=True)
 
     def holds(self, subject: str) -> bool:
         return self.row("SELECT 1 FROM batches WHERE subject = ? LIMIT 1", subject) is not None
@@ -119,6 +126,11 @@ class Outbox(Database):
         """For a hub that lacks what was sent. Ids stay known, so that a purge still names them."""
         with self.transaction():
             self.withdraw([name for (name,) in self.rows("SELECT name FROM subjects")])
+            sql = "SELECT name, value FROM meta WHERE instr(name, ?) = 1"
+            for subject, kept in self.rows(sql, TOMBSTONES):
+                self.rows("DELETE FROM batches WHERE subject = ?", subject)
+                stones = msgspec.json.decode(kept, type=list[wire.Tombstone])
+                self.add(subject, pack(stones, self.next_sequence()), is_urgent=True)
             self.put(acknowledged=0, covered=False, failures=0, retry_at=0, problem=None)
 
     def rescope(self, scope: str) -> None:

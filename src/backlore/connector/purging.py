@@ -1,7 +1,6 @@
 """What a purge does to the outbox and, through it, to the hub."""
 
 import time
-import uuid
 from collections.abc import Collection
 
 import msgspec
@@ -14,7 +13,6 @@ from backlore.config import Config
 from backlore.connector import outbox as outboxes
 from backlore.connector.archived import READER
 from backlore.connector.outbox import TOMBSTONES, Outbox
-from backlore.connector.packing import pack
 from backlore.connector.snapshots import TURN
 
 _IN = "IN (SELECT value FROM json_each(?))"
@@ -46,10 +44,8 @@ def forget(
     whole = {name: max(now, ended.get(name) or 0) for name in sessions}
     with outboxes.opened(config.folder) as outbox:
         with outbox.transaction():
-            stones = _bury(outbox, holders, whole, now)
-            if stones:
-                batches = pack(stones, outbox.next_sequence())
-                outbox.add(TOMBSTONES + uuid.uuid4().hex, batches, is_urgent=True)
+            if stones := _bury(outbox, holders, whole, now):
+                outbox.add_tombstones(stones)
         outbox.shrink()
         sql = "SELECT 1 FROM batches WHERE instr(subject, ?) = 1"
         return outbox.row(sql, TOMBSTONES) is not None
