@@ -2,9 +2,11 @@
 
 import httpx
 import pytest
+from playwright.sync_api import sync_playwright
 
 from backlore import wire
 from backlore.surfaces.hub.pages import COOKIE
+from support import needs, web
 from support.hubs import batches, message, other_batches
 from support.transcripts import Claude
 
@@ -45,6 +47,36 @@ def test_only_their_owner_sees_them_until_signing_out(hub, browser, device):
     assert hub.post("token", wire.Refresh(cookie)).status_code == 401
     browser.post("/logout")
     assert browser.get("/sessions", headers={"cookie": f"{COOKIE}={cookie}"}).url.path == "/login"
+
+
+def test_a_wrong_address_gives_a_page_or_a_remedy_that_holds_on_a_hub(browser):
+    page = browser.get("/overview", headers={"accept": "text/html"})
+    assert page.status_code == 404 and "<h1>There is no such page." in page.text
+    assert "without a path" in browser.post("/sessions/v1/login").json()["error"]["remedy"]
+
+
+def test_in_a_browser_from_the_code_to_a_hit_and_nothing_is_wider_than_a_phone(hub, device):
+    device.send(*other_batches(wire.Definition("e", "claude", "y", "", "a " * 200), project="shop"))
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(
+            executable_path=needs.program("chromium"), args=[web.ONLY_LOOPBACK]
+        )
+        page = chromium.new_page(base_url=hub.url, viewport={"width": 390, "height": 800})
+        faults, fits = [], "document.documentElement.scrollWidth <= innerWidth"
+        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
+        page.on("pageerror", faults.append)
+        page.goto("/")
+        assert page.evaluate(fits)
+        page.get_by_label("Code").fill(hub.code(device.user))
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_label("Search", exact=True).fill("pelican")
+        page.locator(".hit").click()
+        page.wait_for_url("**/event?*")
+        assert page.locator("main mark").inner_text() == "pelican"
+        page.goto("/agents")
+        page.get_by_text("y", exact=True).click()
+        assert page.evaluate(fits)
+        assert faults == []
 
 
 def test_they_never_reach_the_history_of_the_hubs_own_machine(hub, browser, device):

@@ -5,6 +5,7 @@ import json
 from support.terminals import live_log, now
 from support.transcripts import fake_github_token
 
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 ANSWER = """## The cause
 
 Gift cards have an **amount** and no `sku`:

@@ -17,8 +17,7 @@ def browser():
     program = needs.program("chromium")
     # Its driver runs an event loop in this thread, so it must end with this module.
     with sync_playwright() as playwright:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=program, args=[only_loopback])
+        yield playwright.chromium.launch(executable_path=program, args=[web.ONLY_LOOPBACK])
 
 
 @pytest.fixture
@@ -249,6 +248,14 @@ def test_only_the_single_use_link_approves_and_the_token_revokes(page, served):
     card.get_by_role("button", name="Revoke").click()
     expect(card).to_have_count(0)
     assert served.call("search", query="Fridays")["memories"] == []
+
+
+def test_long_evidence_leaves_the_rest_of_a_proposal_in_sight(page, served):
+    evidence = served.call("search", query="test_7 PASSED")["hits"][0]["id"]
+    reply = served.call("attune", code=f"remember('Tests are many', evidence=['{evidence}'])")
+    page.goto(f"/memories?id={reply['proposals'][0]['id']}")
+    expect(page.locator("blockquote")).to_contain_text("test_39 PASSED")
+    expect(page.get_by_label("Audit trail", exact=True)).to_be_in_viewport()
 
 
 def test_the_overview_leads_from_a_failing_tool_to_its_failures(page):
