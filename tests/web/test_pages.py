@@ -145,7 +145,8 @@ def test_a_bad_address_is_a_page_with_a_remedy(visitor, served, path, status, sa
 
 def test_with_no_history_it_says_what_to_do_and_during_a_build_how_far_it_is(home, own):
     for path in ("/", "/?q=anything", "/sessions", "/overview"):
-        assert "backlore demo" in own.get(path).text
+        assert "backlore demo" in (text := own.get(path).text)
+        assert re.search(r">codex: [^<\n]*\.codex</p>", text), "a source has a line of its own"
     home.claude("first").user("one")
     home.api.build()
     home.claude("second").user("two")
