@@ -158,10 +158,11 @@ def test_tail_opens_only_the_last_frames(home, monkeypatch):
         f"{TOKEN[:10]}\x1b[31m{TOKEN[10:]}\x1b[0m",
         f"{TOKEN[:10]}#\b{TOKEN[10:]}",
         f"{TOKEN[:10]} \r{TOKEN[10:]}",
+        f"{TOKEN[:10]} \r\x1b[K{TOKEN[10]}\r{TOKEN[10:]}",
         f"\x1b]133;C;cmdline_url=login%20{TOKEN}\x07",
         EDGE.format("BEGIN") + f"{TOKEN[4:]}\r\n" * 3 + EDGE.format("END"),
     ],
-    ids=["plain", "coloured", "corrected", "wrapped", "marked", "private key"],
+    ids=["plain", "coloured", "corrected", "wrapped", "wrapped by zsh", "marked", "private key"],
 )
 def test_tail_masks_a_secret_wherever_it_is_cut(home, printed):
     ended_log(home, f"key {printed}\r\nend")

@@ -177,3 +177,10 @@ def test_a_tmux_pane_is_searchable_while_it_runs(home, tmp_path):
         tmux("kill-server")
     eventually(lambda: not only_session(home)["live"])
     assert "answer42" in home.api.tail("pane")["text"]
+
+
+@pytest.mark.parametrize(("columns", "read"), [("10", "0123456789abc\n"), ("wide", "abc\n")])
+def test_a_pipe_takes_its_width_from_the_environment(home, columns, read):
+    wrapped, env = b"0123456789 \r\x1b[Ka\rabc\r\n", os.environ | {"COLUMNS": columns}
+    subprocess.run([*RECORD, "--stdin"], input=wrapped, env=env, capture_output=True, check=True)
+    assert home.texts(only_session(home)["id"]) == [("output", read)]

@@ -33,6 +33,8 @@ APT_BAR = "\x1b7\x1b[24;0f\x1b[42mProgress: {}%\x1b[49m\x1b8"
         (f"no break{ZSH_MARK}prompt", "no break\nprompt"),
         (f"one\r\n{APT_BAR.format(1)}two\r\n{APT_BAR.format(2)}", "one\ntwo\n\nProgress: 2%"),
         ("x" * 80 + " \ryz", "x" * 80 + "yz"),
+        ("x" * 80 + " \r\x1b[Ky\ryz", "x" * 80 + "yz"),
+        ("x" * 81 + "\r" + "y" * 81, "y" * 81),
         ("kept\r\n" + "w" * 100 + "\r\n\x1b[2A\x1b[Jnew", "kept\nnew"),
         ("=\x1b[4b", "====="),
         ("cut\x1b]0;never ended\r\nnext", "cut\nnext"),

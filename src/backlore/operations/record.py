@@ -57,6 +57,9 @@ def record(context: Context, request: Record) -> Recorded:
     recording = Recording(context.home(), header, _settings(context).session_bytes, context.warn)
     session = f"{SOURCE}:{recording.id}"
     if request.stdin:
+        # A pipe has no size, and a shell's long lines cannot be read without the width.
+        if columns := _size(context, "COLUMNS"):
+            recording.resize(columns, _size(context, "LINES") or 24)
         code = recorder.record_pipe(recording)
     else:
         shell = shutil.which(context.env.get("SHELL") or "sh") or "/bin/sh"
@@ -83,6 +86,11 @@ def _settings(context: Context) -> terminal.Terminal:
     except Refusal as refusal:
         context.warn(f"{refusal} Recording with the default settings.")
         return terminal.Terminal()
+
+
+def _size(context: Context, variable: str) -> int:
+    value = context.env.get(variable, "")
+    return int(value) if value.isdecimal() and len(value) <= 4 else 0
 
 
 def _printable(text: str) -> str:

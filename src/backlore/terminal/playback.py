@@ -22,6 +22,8 @@ _MARGIN = 24 << 10  # Longer than any private key.
 _ESCAPE = re.compile(ESCAPE)
 # What moves the cursor back, so that the line may read otherwise than it was written.
 _REDRAW = re.compile(r"\x08|\r(?!\r*\n)|\x1b\[[0-9]*[DGP@]")
+# A line editor wraps a long line with a space and a CR. zsh then draws one character twice.
+_WRAP = re.compile(r" \r(?:\x1b\[[0-9;]*[Km])*(?:[^\r\n](?:\x1b\[[0-9;]*m)*\r(?!\r*\n))?")
 
 
 class Moment(Struct):
@@ -117,8 +119,7 @@ def _redrawn_secrets(text: str) -> Iterator[_Edit]:
     """A line that only reads as a secret once it is drawn is masked as a whole."""
     for line in re.finditer(r"[^\n]*\n?", text):
         if _REDRAW.search(line[0]):
-            # A line editor wraps a long line with a space and a CR.
-            drawn = as_read(line[0].replace(" \r", "").encode())
+            drawn = as_read(_WRAP.sub("", line[0]).encode())
             written = _ESCAPE.sub("", line[0])
             for start, end, kind in find_secrets(drawn):
                 if drawn[start:end] not in written:

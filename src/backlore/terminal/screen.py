@@ -34,6 +34,7 @@ class Screen(Struct, array_like=True):
     painted: dict[int, str] = {}  # What each such row had last.
     saved: tuple[int, int, int] | None = None  # Row, column, and jumps since.
     status: str = ""  # The latest line that was drawn elsewhere, between a save and a restore.
+    wrapped_at: int = 0  # The column where the last CR only made the terminal wrap.
 
     @classmethod
     def blank(cls, width: int = 0) -> "Screen":
@@ -129,9 +130,12 @@ class Screen(Struct, array_like=True):
     def _control(self, control: str) -> None:
         if control == "\r":
             line, column, width = self.lines[self.row], self.column, self.width
-            if width and column > width and column % width == 1 and line[column - 1 :] == " ":
-                self.column -= 1  # A line editor's way to make the terminal wrap.
+            is_on_new_row = width and column > width and column % width == 1
+            if is_on_new_row and (line[column - 1 :] == " " or self.wrapped_at == column - 1):
+                # A line editor's way to make the terminal wrap. zsh then draws one character twice.
+                self.column = self.wrapped_at = column - 1
             else:
+                self.wrapped_at = 0
                 self.wraps_above += max(0, column - 1) // width if width else 0
                 self.column = 0
         elif control == "\b":
