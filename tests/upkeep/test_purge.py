@@ -64,6 +64,14 @@ def test_a_title_or_a_queued_prompt_that_quotes_the_event_goes_too(home):
     stays_gone(home)
 
 
+def test_a_title_goes_though_its_client_added_a_remark(home):
+    chat = home.claude().user(f"rotate {WORD} today, and tell the others when it is done")
+    title = f"rotate {WORD} today (fork #1)"
+    chat.append({"type": "custom-title", "sessionId": "c1", "customTitle": title}).user("go on")
+    purge(home, "--event", hit(home, WORD))
+    stays_gone(home)
+
+
 def test_a_session_goes_with_its_subagents_journal_and_memories_and_may_go_on(home):
     chat = home.claude().user(f"about {WORD}").run("ls", WORD)
     chat.append({"type": "custom-title", "sessionId": "c1", "customTitle": WORD})

@@ -1,6 +1,7 @@
 """Work out all that a purge takes, without changing anything."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -25,6 +26,7 @@ from backlore.terminal.log import Log, live_ids, log_ids
 from backlore.text.paths import is_within
 
 _TELLING = 8  # A shorter string that two texts share is chance.
+_REMARK = re.compile(r" \([^()]*\)$")  # A client's own, such as "(fork #1)" or "(@plan subagent)".
 
 
 class Doomed(Struct):
@@ -142,7 +144,9 @@ class _Quotes:
             OR id IN (SELECT session FROM copies WHERE uid = ?2))""",
             *(placed.session, uid),
         ):
-            if name not in doomed.titles and (_share(title, text) or title == text):
+            quoted = _REMARK.sub("", title)
+            is_quote = _share(title, text) or _share(quoted, text) or text in (title, quoted)
+            if name not in doomed.titles and is_quote:
                 doomed.titles.append(name)
         sql = """SELECT s.name, run, w.name, agents FROM workflows w
             JOIN sessions s ON s.id = session WHERE session = ?"""
