@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shlex
 import sys
 
@@ -115,3 +116,9 @@ def test_an_asciicast_may_begin_with_comments(home, tmp_path):
     reply = home.api.import_(path)
     assert home.texts(reply["sessions"][0]) == [("output", "hi\n")]
     assert "Line 5" in reply["problems"][0]["cause"]
+
+
+def test_a_pipe_is_refused_as_one(home, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    ran = home.cli("import", tmp_path / "pipe")
+    assert ran.code == 2 and "is a pipe" in ran.err

@@ -106,3 +106,9 @@ def test_a_refused_room_stays_hidden_after_a_restore(home, room, tmp_path):
         room.interfere = lambda request: None
         other.api.rooms_sync()
         assert other.snippets("plans")
+
+
+def test_a_missing_folder_does_not_become_the_name_of_a_backup(home, tmp_path):
+    ran = home.cli("backup", f"{tmp_path}/unmounted/")
+    assert ran.code == 2 and "There is no folder" in ran.err
+    assert not (tmp_path / "unmounted").exists()

@@ -41,7 +41,7 @@ def backup(context: Context, request: Backup) -> Saved:
     from backlore.upkeep import backups, files
 
     path = context.path("path", request.path)
-    if os.path.isdir(path):
+    if os.path.isdir(path) or request.path.endswith(("/", os.sep)):
         path = os.path.join(path, time.strftime("backlore-%Y%m%d-%H%M%S.zip", time.gmtime()))
     files.check_target(path, request.overwrite, context.home())
     with context.opened() as (archive, config):

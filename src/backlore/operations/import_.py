@@ -75,6 +75,9 @@ def import_(context: Context, request: Import) -> Imported:
 def _existing(typed: str, context: Context) -> str:
     if not os.path.exists(path := expand(typed, context.env)):
         raise bad_request(f"There is no file or folder {typed!r}.", "Check its name.")
+    if not (os.path.isfile(path) or os.path.isdir(path)):
+        remedy = "Save it as a file first. For a program's output, use `backlore record --stdin`."
+        raise bad_request(f"{typed} is a pipe or a device, which can be read only once.", remedy)
     return path
 
 
