@@ -1,6 +1,7 @@
 """No test may see the real home folder: it holds records that are not ours."""
 
 import os
+import signal
 
 import pytest
 
@@ -19,6 +20,8 @@ def _scratch_environment(tmp_path_factory):
         for name in ("HOME", "USERPROFILE"):
             patch.setenv(name, str(tmp_path_factory.mktemp("no-home")))
         patch.setenv("BACKLORE_DEBUG", "1")
+        # A shell's background job ignores Ctrl-C, and so would every process that a test starts.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         yield
 
 

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 # Python's own modules are loaded first: they know which system they are really on.
-AS_ON_WINDOWS = """import sys, types, apsw, msgspec, argparse, shlex, hashlib, json
+AS_ON_WINDOWS = """import sys, types, apsw, msgspec, argparse, shlex, hashlib, json, shutil
 import backlore.text.compression
 for name in "fcntl termios pty tty pwd grp resource".split():
     sys.modules[name] = None

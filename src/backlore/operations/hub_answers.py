@@ -11,7 +11,15 @@ from backlore.errors import Refusal, bad_request
 from backlore.hub.sent_text import SentText
 from backlore.operations import registry
 from backlore.operations.filters import Filters, Kinds, checked_query, matchers_for, paging_hint
-from backlore.operations.read import Events, Read, window_round
+from backlore.operations.read import (
+    EVENT_CHARS,
+    LISTED_CHARS,
+    PAGE,
+    Events,
+    Read,
+    session_page,
+    window_round,
+)
 from backlore.operations.search import Hits, Search, Searched
 from backlore.operations.sessions import ListedSession, SessionList, Sessions, listed_above
 from backlore.search.hits import Hit, snippet_of
@@ -24,7 +32,7 @@ if TYPE_CHECKING:
 
 SPEAKERS = ("user", "assistant")
 _UNSERVED = ("tool", "errors", "room", "file", "changed")
-_EXACT_UP_TO, _EVENT_CHARS, _LISTED_CHARS, _PAGE, _PAGE_CHARS = 100, 8000, 2000, 50, 40_000
+_EXACT_UP_TO = 100
 _EMPTY = "The hub has nothing yet. List projects under [sync] on a device, and sync it."
 _LEFT_OUT = ["all but prompts and answers", "projects that no device syncs"]
 
@@ -165,35 +173,13 @@ class _Answering:
         return self._session(request, self._library.session_id(request.id.strip()))
 
     def _session(self, request: Read, session: str) -> Events:
-        if request.line or request.text_offset or request.before or request.after:
-            message = (
-                "line, text_offset, before and after are for an event, and this id is a session's."
-            )
-            raise bad_request(message, "Give an event's id, or page with offset and limit.")
-        recent, limit = request.order == "recent", request.limit or _PAGE
+        recent, limit = request.order == "recent", request.limit or PAGE
         page, total = self._library.page(session, _kinds(request), recent, request.offset, limit)
-        events, chars = [], 0
-        for each in page:
-            events.append(self._view(each, request.max_chars or _LISTED_CHARS))
-            if (chars := chars + len(events[-1].text)) > _PAGE_CHARS and request.limit is None:
-                break
-        view, end = self._library.views([session])[session], request.offset + len(events)
-        hints = [paging_hint(request.offset, len(events), f"{total:,}")] if end < total else []
-        if any(event.next_text_offset for event in events):
-            hints.append("Some texts are cut; read an event by its id for all of it.")
-        if view.subagent_count:
-            hints.append(f"For its subagents, pass parent={view.id} to `sessions`.")
-        return Events(
-            session=view,
-            events=events,
-            total=total,
-            has_more=end < total,
-            next_offset=end if end < total else None,
-            hint=" ".join(hints) or None,
-        )
+        events = (self._view(each, request.max_chars or LISTED_CHARS) for each in page)
+        return session_page(request, self._library.views([session])[session], events, total)
 
     def _event(self, request: Read, message: "Stored") -> Events:
-        text, size = SentText(message.text, self._redacted), request.max_chars or _EVENT_CHARS
+        text, size = SentText(message.text, self._redacted), request.max_chars or EVENT_CHARS
         if (request.line or 1) > text.lines() or (request.text_offset or 0) > text.length():
             fault = f"The event has only {text.lines():,} lines and {text.length():,} characters."
             raise bad_request(fault, "Give a lower line or text_offset.")
@@ -202,9 +188,9 @@ class _Answering:
 
         def near(kinds: list[str], earlier: bool, count: int) -> list[EventView]:
             found = self._library.beside(message, kinds, earlier, count) if count else []
-            return [self._view(each, request.max_chars or _LISTED_CHARS) for each in found]
+            return [self._view(each, request.max_chars or LISTED_CHARS) for each in found]
 
-        own = [self._view(message, request.max_chars or _LISTED_CHARS)]
+        own = [self._view(message, request.max_chars or LISTED_CHARS)]
         prompt = own if message.kind == "user" else near(["user"], True, 1)
         events = [*near(kinds, True, request.before), event, *near(kinds, False, request.after)]
         rest = event.next_text_offset

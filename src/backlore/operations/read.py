@@ -1,5 +1,6 @@
 """`read`."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Meta
@@ -16,8 +17,8 @@ from backlore.operations.filters import Kinds, Offset, Order, paging_hint
 from backlore.operations.reading import History, Reading, reading_of, resumer
 from backlore.operations.registry import operation
 
-_EVENT_CHARS, _LISTED_CHARS = 8000, 2000
-_PAGE, _PAGE_CHARS = 50, 40_000  # Unless a limit is given, a page ends at whichever comes first.
+EVENT_CHARS, LISTED_CHARS = 8000, 2000
+PAGE, _PAGE_CHARS = 50, 40_000  # Unless a limit is given, a page ends at whichever comes first.
 
 
 class Read(Kinds, kw_only=True):
@@ -81,21 +82,28 @@ def read(context: Context, request: Read) -> Events:
 
 def _session(reading: Reading, request: Read) -> Events:
     reader, session = reading.reader, reading.session(request.id.strip())
+    where = _within(reader, session, request.kinds())
+    rows = reader.rows(where, request.order == "recent", request.offset, request.limit or PAGE)
+    events = (event_view(reader, row, request.max_chars or LISTED_CHARS) for row in rows)
+    total = sum(reader.count_by_session(where).values())
+    return session_page(request, reader.sessions.view(session, resumer), events, total)
+
+
+def session_page(
+    request: Read, view: SessionView, offered: Iterable[EventView], total: int
+) -> Events:
+    """As many of the offered events as a page holds. The hub's pages are made here too."""
     if request.line or request.text_offset or request.before or request.after:
         message = (
             "line, text_offset, before and after are for an event, and this id is a session's."
         )
         raise bad_request(message, "Give an event's id, or page with offset and limit.")
-    where = _within(reader, session, request.kinds())
     events, chars = [], 0
-    for row in reader.rows(
-        where, request.order == "recent", request.offset, request.limit or _PAGE
-    ):
-        events.append(event_view(reader, row, request.max_chars or _LISTED_CHARS))
-        if (chars := chars + len(events[-1].text)) > _PAGE_CHARS and request.limit is None:
+    for event in offered:
+        events.append(event)
+        if (chars := chars + len(event.text)) > _PAGE_CHARS and request.limit is None:
             break
-    total, end = sum(reader.count_by_session(where).values()), request.offset + len(events)
-    view = reader.sessions.view(session, resumer)
+    end = request.offset + len(events)
     hints = [paging_hint(request.offset, len(events), f"{total:,}")] if end < total else []
     if any(event.next_text_offset for event in events):
         hints.append("Some texts are cut; read an event by its id for all of it.")
@@ -112,7 +120,7 @@ def _session(reading: Reading, request: Read) -> Events:
 
 
 def _event(reader: Reader, request: Read, row: Row) -> Events:
-    text, size = reader.text(row), request.max_chars or _EVENT_CHARS
+    text, size = reader.text(row), request.max_chars or EVENT_CHARS
     if (request.line or 1) > text.lines() or (request.text_offset or 0) > text.length():
         message = f"The event has only {text.lines():,} lines and {text.length():,} characters."
         raise bad_request(message, "Give a lower line or text_offset.")
@@ -121,7 +129,7 @@ def _event(reader: Reader, request: Read, row: Row) -> Events:
 
     def listed(rows: list[Row]) -> list[EventView]:
         return [
-            event_view(reader, each, min(size, request.max_chars or _LISTED_CHARS)) for each in rows
+            event_view(reader, each, min(size, request.max_chars or LISTED_CHARS)) for each in rows
         ]
 
     where = _within(reader, row.session, request.kinds())
