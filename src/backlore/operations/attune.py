@@ -37,7 +37,9 @@ def attune(context: Context, request: Query) -> Proposals:
     made = msgspec.convert(
         run_apart(context, "attune", request.code).result, list[memories.Proposal]
     )
-    actor = " or ".join(caller.own_sessions(context)) or f"an unnamed {context.caller}"
+    # Whoever is at the command line counts as a person, but may well be an agent.
+    unnamed = "caller of the CLI" if context.caller == "person" else context.caller
+    actor = " or ".join(caller.own_sessions(context)) or f"an unnamed {unnamed}"
     with explained(context.home()), closing(Notes(context.home())) as notes:
         stored = memories.propose(notes, made, actor)
     hint = (

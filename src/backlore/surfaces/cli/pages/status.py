@@ -23,7 +23,7 @@ def state(page: Page, reply: State) -> Iterator[str]:
         yield from ("  " + paint("dim", root.path) for root in source.roots if root.exists)
     if absent:
         names = ", ".join(source.source for source in absent)
-        yield paint("dim", f"\nNot on this machine: {names}. --json says where backlore looked.")
+        yield paint("dim", f"\nNo history from: {names}. --json says where backlore looked.")
     if reply.problems or reply.hint:
         yield ""
     yield from parts.problems(reply.problems)

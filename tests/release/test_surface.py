@@ -1,0 +1,59 @@
+"""A program written against a release keeps working. `surface.txt` only ever grows."""
+
+import os
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+from msgspec import inspect
+
+import backlore
+from backlore.operations import registry
+from backlore.operations.registry import choices_of
+from backlore.sources import SOURCES
+from backlore.surfaces import mcp
+from backlore.surfaces.cli import commands, flags
+from backlore.surfaces.http import openapi
+
+SNAPSHOT = Path(__file__).with_name("surface.txt")
+
+
+def fields_in(shape, path):
+    if isinstance(shape, inspect.StructType):
+        for field in shape.fields:
+            yield f"{path}.{field.encode_name}"
+            yield from fields_in(field.type, f"{path}.{field.encode_name}")
+    for name in ("type", "item_type", "value_type"):
+        if hasattr(shape, name):
+            yield from fields_in(getattr(shape, name), path)
+    for member in getattr(shape, "types", ()):
+        yield from fields_in(member, path)
+
+
+def surface():
+    yield from (f"python backlore.{name}" for name in backlore.__all__)
+    yield from (f"python open().{name}" for name in dir(backlore.open()))
+    yield from (f"python Error.{name}" for name in vars(backlore.Error("", "", "")))
+    yield from (f"tool {tool.name}" for tool in mcp.tools(read_only=False))
+    yield from (f"source {name}" for name in SOURCES)
+    for path, methods in openapi.document(registry.everything("agent"))["paths"].items():
+        yield from (f"route {method.upper()} {path}" for method in methods)
+    for each in commands.everything():
+        yield f"command {each.command}"
+        yield from (f"flag {each.command} {flag}" for flag in flags.parser_of(each)[1])
+        yield from (f"argument {each.command} {n} {name}" for n, name in enumerate(each.positional))
+        for field in each.fields():
+            yield f"field {each.name}.{field.name}"
+            yield from (f"value {each.name}.{field.name} {c}" for c in choices_of(field.type))
+            if field.default is not msgspec.NODEFAULT:
+                yield f"optional {each.name}.{field.name}"
+        for reply in get_args(each.reply) or [each.reply]:
+            yield from fields_in(inspect.type_info(reply), f"reply {each.name}")
+
+
+def test_nothing_that_was_released_is_gone_and_all_that_is_new_is_recorded():
+    released, offered = set(SNAPSHOT.read_text().splitlines()), set(surface())
+    assert sorted(released - offered) == []
+    if os.environ.get("BACKLORE_TEST_UPDATE"):
+        SNAPSHOT.write_text("\n".join(sorted(released := offered)) + "\n")
+    assert sorted(offered - released) == [], "Run the tests with BACKLORE_TEST_UPDATE=1."
