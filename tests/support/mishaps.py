@@ -151,11 +151,11 @@ class Scene:
         return upkeep.exported(self.home), logs
 
     def kill(self, seeds):
-        """Gives how many runs were cut short; a run may also end before its time is up."""
+        """Gives how many runs were cut short. One that ends in time is tried again, with less."""
         killed, (_, seconds) = 0, self._forked(600)
         for seed in seeds:
-            was_killed, _ = self._forked(random.Random(seed).uniform(0.02, 1) * seconds)
-            killed += was_killed
+            point = random.Random(seed).uniform(0.02, 1) * seconds
+            killed += any(self._forked(point / 2**halved)[0] for halved in range(8))
             self.converges(f"the kill of seed {seed}")
         return killed
 

@@ -24,7 +24,7 @@ DAY = 86_400
 @pytest.mark.parametrize("name", mishaps.SCENES)
 def test_a_command_converges_after_a_kill_a_full_disk_and_an_io_error(tmp_path, name):
     with mishaps.scene(name, tmp_path / "scene") as scene:
-        assert scene.kill([9])  # It falls before the middle, so the run is surely cut short.
+        assert scene.kill([9])
         scene.fail_writes(lambda writes: random.Random(name).sample(writes, 1))
 
 
