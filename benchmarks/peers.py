@@ -66,8 +66,9 @@ class Run:
         home.mkdir()
         for name in (".claude", ".codex"):
             (home / name).symlink_to(corpus / name)
-        self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "AGENTSVIEW_NO_DAEMON": "1"}
-        self.build, self.memory = watched(tool.build, self.env) if tool.build else (0, 0)
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(home)}
+        alone = self.env | {"AGENTSVIEW_NO_DAEMON": "1"}
+        self.build, self.memory = watched(tool.build, alone) if tool.build else (0, 0)
         self.disk = size_of(*(path for path in home.iterdir() if not path.is_symlink()))
         self.times: dict[str, list[float]] = {"rare": [], "common": []}
         self.found = 0
@@ -75,9 +76,11 @@ class Run:
     def search(self, kind: str, query: str, session: str | None) -> None:
         if len(self.times[kind]) < self.tool.most_queries:
             command, began = [*self.tool.search, query, *self.tool.after], time.perf_counter()
-            output = subprocess.run(command, env=self.env, capture_output=True, text=True).stdout
+            done = subprocess.run(command, env=self.env, capture_output=True, text=True)
             self.times[kind].append(time.perf_counter() - began)
-            self.found += session is not None and session in output
+            # Some tools exit with 1 when they find nothing, but then they do not complain.
+            assert not (done.returncode and done.stderr), (command, done.stderr)
+            self.found += session is not None and session in done.stdout
 
     def row(self, ours: "Run") -> str:
         def beside(theirs: float, own: float, unit: str) -> str:
@@ -106,9 +109,13 @@ def measure(scratch: Path, corpus: Path, names: list[str], seed: int) -> None:
         runs = [
             Run(tools(scratch, corpus)[name], Path(homes), corpus) for name in ["backlore", *names]
         ]
-        for query in queries:  # In turns, so that a slow moment falls on all alike.
-            for run in runs:
-                run.search(*query)
+        # In turns, so that a slow moment falls on all alike. agentsview comes last: its first
+        # search starts a daemon, which would slow the others.
+        for is_last in (False, True):
+            for query in queries:
+                for run in runs:
+                    if (run.tool.name == "agentsview") == is_last:
+                        run.search(*query)
         print("Searches are whole processes: the median; the least to the p95.\n")
         print("| Tool | Build | Memory | Disk | Rare words | Common words | Planted words found |")
         print("| --- " * 7 + "|", *(run.row(runs[0]) for run in runs), sep="\n")
