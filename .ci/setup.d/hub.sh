@@ -1,1 +1,1 @@
-apt_install postgresql
+apt_install postgresql openssl
