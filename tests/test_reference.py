@@ -7,8 +7,11 @@ from typing import get_args
 import msgspec
 import pytest
 
+from backlore.errors import CODES
+from backlore.operations.filters import Filters
 from backlore.operations.registry import choices_of
 from backlore.surfaces.cli import arguments, commands, pages
+from backlore.surfaces.python import method_name
 from support import generated
 
 COMMANDS = commands.everything()
@@ -18,6 +21,15 @@ This page is generated from the operation registry. A field has one name on ever
 `max_chars` is the flag `--max-chars`. Every command takes `--json`. [agents.md](agents.md) says how
 to reach operations by MCP, HTTP and Python.
 """
+ERRORS = """
+## Errors
+
+A command exits with 0 on success, also with no hits; with 2 for a bad or refused request; and
+with 1 for a failure. With `--json`, and over MCP and HTTP, an error is
+`{"error": {"code", "message", "remedy"}}`. Later releases may add codes.
+
+| `code` | Means |
+| --- | --- |"""
 
 
 def replies_of(operation):
@@ -28,12 +40,15 @@ def replies_of(operation):
 def section(operation):
     surfaces = {"agent": "MCP, HTTP, Python, CLI", "script": "Python, CLI", "person": "CLI"}
     offered = next(text for caller, text in surfaces.items() if caller in operation.callers)
-    name = f"`{operation.name}`: " * ("script" in operation.callers)
+    name = f"`{method_name(operation)}`: " * ("script" in operation.callers)
     yield f"\n## {operation.command}\n\n{operation.prose}\n\n{name}{offered}.\n"
     yield f"```sh\nbacklore {operation.example}\n```"
     if operation.fields():
         yield "\n| Field | Default | Meaning |\n| --- | --- | --- |"
+    has_filters = issubclass(operation.request, Filters) and operation.name != "search"
     for field in operation.fields():
+        if has_filters and field.name in Filters.__struct_fields__:
+            continue
         is_required = field.default is msgspec.NODEFAULT
         default = "required" if is_required else f"`{msgspec.json.encode(field.default).decode()}`"
         choices = [f"`{choice}`" for choice in choices_of(field.type)]
@@ -41,13 +56,22 @@ def section(operation):
         position = " (positional)" * (field.name in operation.positional)
         meaning = f"{field.description}{more}".replace("|", "\\|")
         yield f"| `{field.name}`{position} | {default.replace('`null`', '')} | {meaning} |"
+    if has_filters:
+        yield "\nIt also takes [search](#search)'s filters, from `tool` to `kind`."
     for reply in replies_of(operation):
         yield f"\nReply: {', '.join(f'`{name}`' for name in reply.__struct_fields__)}."
 
 
 def test_the_reference_page_is_current():
     lines = [line for operation in COMMANDS for line in section(operation)]
+    lines += [ERRORS, *(f"| `{code}` | {meaning} |" for code, meaning in CODES.items())]
     generated.check("docs/reference.md", INTRODUCTION + "\n".join(lines) + "\n")
+
+
+def test_the_error_codes_are_those_that_are_raised():
+    source = "".join(path.read_text() for path in generated.ROOT.glob("src/**/*.py"))
+    raised = re.findall(r'(?:\bError|\bRefusal|super\(\).__init__)\(\s*"(\w+)",', source)
+    assert set(raised) == set(CODES)
 
 
 @pytest.mark.parametrize("operation", COMMANDS, ids=lambda each: each.name)

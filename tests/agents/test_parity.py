@@ -91,10 +91,10 @@ def test_every_surface_has_every_field_and_gives_the_same_reply(home, tmp_path):
 
 
 def test_python_offers_no_command_that_is_for_people_only(home):
-    assert "status" in dir(home.api)
+    assert {"status", "import_"} <= set(dir(home.api))
     with pytest.raises(AttributeError, match=re.escape("Did you mean search?")):
         home.api.serch("x")
-    assert not any(hasattr(home.api, name) for name in ("demo", "serve", "memories_approve"))
+    assert not any(hasattr(home.api, name) for name in ("demo", "shell_init", "search_"))
 
 
 def test_an_empty_folder_name_means_the_default(home):

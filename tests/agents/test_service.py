@@ -26,20 +26,20 @@ def test_a_systemd_unit_is_installed_with_the_shells_folders_and_removed(
     monkeypatch.setenv("CODEX_HOME", "/data/100% codex")
     monkeypatch.setenv("UNRELATED_SECRET", "private")
     installed = home.cli("service", "install", "--json").json
-    with open(installed["file"]) as file:
+    with open(installed["path"]) as file:
         unit = file.read()
     assert installed["running"] and '"backlore" "serve"' in unit
     assert 'Environment="CODEX_HOME=/data/100%% codex"' in unit and "private" not in unit
     assert "--user enable backlore.service" in systemctl.with_suffix(".log").read_text()
     if shutil.which("systemd-analyze"):
         checked = subprocess.run(
-            ["systemd-analyze", "verify", installed["file"]], capture_output=True
+            ["systemd-analyze", "verify", installed["path"]], capture_output=True
         )
         assert checked.returncode == 0, checked.stderr
 
     assert "not installed" in home.cli("service", "uninstall").out
     assert "disable --now" in systemctl.with_suffix(".log").read_text()
-    assert not os.path.exists(installed["file"])
+    assert not os.path.exists(installed["path"])
 
 
 def test_a_failed_install_says_why_and_leaves_nothing(home, systemctl):

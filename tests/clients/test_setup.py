@@ -146,6 +146,17 @@ def test_a_bad_file_is_named_and_nothing_is_changed(home, content, cause):
     assert snapshot(home) == {path: content.encode()}
 
 
+def test_with_no_client_named_a_bad_file_does_not_hold_up_the_others(home):
+    bad = put(client_of("claude").servers_file, "{")
+    put(client_of("gemini").servers_file, "{}")
+    ran = home.cli("setup", "--yes", "--json")
+    claude, gemini = ran.json["clients"]
+    assert (ran.code, claude["applied"], str(bad) in claude["problem"]) == (1, False, True)
+    assert (gemini["applied"], gemini["problem"]) == (True, None)
+    assert "backlore" in servers("gemini") and bad.read_text() == "{"
+    assert "claude: failed" in home.cli("setup").out
+
+
 def test_a_linked_file_stays_a_link_with_its_mode_and_its_secrets_are_not_shown(home, tmp_path):
     target = put(tmp_path / "dotfiles.json", '{"token": "hush"}')
     target.chmod(0o640)

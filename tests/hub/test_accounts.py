@@ -98,7 +98,7 @@ def test_expired_wrongly_signed_and_revoked_tokens_are_refused(hub, home):
     assert hub.post("token", wire.Refresh(device.refresh_token)).status_code == 401
     listed = home.cli("hub", "device", "list", "--user", device.user, "--dsn", hub.dsn, "--json")
     [shown] = listed.json["devices"]
-    assert shown["revoked"] and shown["last_contact"]
+    assert shown["revoked_at"] and shown["last_contact"]
 
 
 def test_a_code_works_once_expires_and_attempts_are_limited(hub):
@@ -154,13 +154,13 @@ def test_a_second_server_on_a_given_database_needs_no_superuser_and_speaks_https
 
 
 def test_other_commands_find_the_private_database_whether_or_not_it_runs(home):
-    assert home.cli("hub", "user", "add", "ada", "--json").json["error"]["code"] == "no_hub"
+    assert home.cli("hub", "user", "add", "ada", "--json").json["error"]["code"] == "not_found"
     with scratch_folder() as folder:
         with Server(home.path, "--data", folder / "a hub") as server:
             server.kill()  # Its PostgreSQL is left running.
-            assert home.cli("hub", "user", "add", "ada", "--json").json["is_new"]
+            assert home.cli("hub", "user", "add", "ada", "--json").json["new_user"]
         assert not (folder / "a hub/data/postmaster.pid").exists()
-        assert not home.cli("hub", "user", "add", "ada", "--json").json["is_new"]
+        assert not home.cli("hub", "user", "add", "ada", "--json").json["new_user"]
         assert not (folder / "a hub/data/postmaster.pid").exists()
 
 

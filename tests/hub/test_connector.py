@@ -12,9 +12,10 @@ from backlore import wire
 from backlore.archive import ids
 from backlore.archive.removal import Removal
 from backlore.connector import client, outbox, rounds, sender
-from backlore.errors import Refusal
+from backlore.errors import Error, Refusal
 from backlore.hub import private
 from backlore.operations.context import Context
+from backlore.operations.sync import sync_on_schedule
 from support.home import COMMAND
 from support.hubs import Server
 from support.servers import Daemon, eventually
@@ -62,7 +63,12 @@ def sync(home, *words):
 
 
 def tick(home):
-    return home.cli("sync", "run", "--due", "--json").json
+    """As the daemon does. The code of its error, if it has one."""
+    try:
+        sync_on_schedule(Context("person", os.environ))
+    except Error as error:
+        return error.code
+    return None
 
 
 def many(home, count):
@@ -109,7 +115,7 @@ def test_unchanged_content_is_not_sent_again(hub, home, line):
     other = hub.log_in(home)
     sync(home)
     home.api.build(rebuild=True)
-    assert sync(home)["batches"] == 0
+    assert sync(home)["batch_count"] == 0
     session.user("second")
     sync(home)
     [batch] = json.loads(line.requests[-1])["batches"]
@@ -156,10 +162,10 @@ def test_an_outage_does_not_grow_the_outbox_and_loses_nothing(hub, home, line):
     session = home.claude().user("0")
     other, line.before = hub.log_in(home), down
     for number in range(1, 8):
-        assert tick(home)["error"]["code"] == "hub_unavailable"
+        assert tick(home) == "hub_unavailable"
         session.user(str(number))
     status = sync(home, "status")
-    assert status["waiting"] == 1 and status["problems"][0]["cause"] == "The line is down."
+    assert status["waiting_count"] == 1 and status["problems"][0]["cause"] == "The line is down."
     line.before = None
     tick(home)
     assert other.texts() == list("01234567") and sync(home, "status")["problems"] == []

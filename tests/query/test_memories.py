@@ -76,7 +76,7 @@ def test_a_script_applies_whole_or_not_at_all(home, second):
 
 
 def test_edits_count_and_a_missing_file_is_reported(home):
-    file = Path(approve(propose(home, "remember('Deploy on Fridays', project='/src/shop')")).file)
+    file = Path(approve(propose(home, "remember('Deploy on Fridays', project='/src/shop')")).path)
     file.write_text(f"# Never deploy on Fridays\r\nKey {fake_github_token()}", encoding="utf-8-sig")
     assert recalled(home, "fridays deploy") == ["Never deploy on Fridays"]
     assert home.api.search("fridays")["memories"][0]["body"] == "Key [redacted: github_token]"

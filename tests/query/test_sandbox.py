@@ -25,6 +25,14 @@ def attempts(home, *expressions):
 
 
 @pytest.mark.parametrize(
+    ("code", "has_hint"), [("1 + 1", True), ("# Nothing.", True), ("return None", False)]
+)
+def test_code_that_forgets_to_return_is_told_so(home, code, has_hint):
+    reply = home.api.query(code)
+    assert (reply["result"], "`return VALUE`" in (reply["hint"] or "")) == (None, has_hint)
+
+
+@pytest.mark.parametrize(
     ("limit", "code"),
     [
         ("seconds", "while True: pass"),

@@ -1,6 +1,9 @@
 """A program written against a release keeps working. `surface.txt` only ever grows."""
 
 import os
+import pkgutil
+import re
+from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
@@ -8,6 +11,8 @@ import msgspec
 from msgspec import inspect
 
 import backlore
+from backlore import config
+from backlore.errors import CODES
 from backlore.operations import registry
 from backlore.operations.registry import choices_of
 from backlore.sources import SOURCES
@@ -30,12 +35,34 @@ def fields_in(shape, path):
         yield from fields_in(member, path)
 
 
+def settings():
+    for table in pkgutil.iter_modules(config.__path__):
+        module = import_module(f"backlore.config.{table.name}")
+        for shape in vars(module).values():
+            is_own = isinstance(shape, type) and shape.__module__ == module.__name__
+            if is_own and shape.__struct_config__.forbid_unknown_fields:
+                yield from fields_in(inspect.type_info(shape), f"setting {table.name}")
+
+
+def sandbox():
+    offered = backlore.open().query("return help()")["result"]
+    for helper in offered["helpers"]:
+        name, parameters = re.match(r"(\w+)\((.*?)\):", helper).groups()
+        yield f"helper {name}"
+        yield from (f"helper {name} {each}" for each in re.findall(r"(?:^|, )(\w+)", parameters))
+    for view, columns in offered["views"].items():
+        yield from (f"column {view}.{column}" for column in columns.split(", "))
+
+
 def surface():
     yield from (f"python backlore.{name}" for name in backlore.__all__)
     yield from (f"python open().{name}" for name in dir(backlore.open()))
     yield from (f"python Error.{name}" for name in vars(backlore.Error("", "", "")))
     yield from (f"tool {tool.name}" for tool in mcp.tools(read_only=False))
     yield from (f"source {name}" for name in SOURCES)
+    yield from (f"error {code}" for code in CODES)
+    yield from settings()
+    yield from sandbox()
     for path, methods in openapi.document(registry.everything("agent"))["paths"].items():
         yield from (f"route {method.upper()} {path}" for method in methods)
     for each in commands.everything():

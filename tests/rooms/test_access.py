@@ -32,7 +32,7 @@ def test_any_other_name_is_refused_before_a_request(home, groupmind, name):
         ("sessions", "--room", name),
     ):
         ran = home.cli(*words, "--json")
-        assert (ran.code, ran.json["error"]["code"]) == (2, "unknown_room")
+        assert (ran.code, ran.json["error"]["code"]) == (2, "not_found")
     assert groupmind.requests == []
 
 
@@ -162,6 +162,15 @@ def test_a_missing_token_refuses_that_search_only(home, groupmind, event, monkey
     ran = home.cli("search", "plans", "--room", "dev")
     assert (ran.code, ran.out, "ROOM_TOKEN is empty or not set" in ran.err) == (2, "", True)
     assert home.snippets("plans") == ["confidential plans"]
+
+
+def test_a_sync_without_the_token_exits_2_whether_or_not_the_room_is_named(
+    home, groupmind, event, monkeypatch
+):
+    monkeypatch.delenv("ROOM_TOKEN")
+    named, every = (home.cli("rooms", "sync", *room, "--json") for room in (["dev"], []))
+    assert (named.code, named.json["error"]["code"]) == (2, "no_token")
+    assert (every.code, every.json["rooms"][0]["access"]) == (2, "no_token")
 
 
 def test_a_token_file_may_be_saved_by_any_editor(home, groupmind, sync):

@@ -141,6 +141,24 @@ def test_a_refused_name_or_thread_is_not_a_refused_room(slack, sync, said):
     assert (sync()["gaps"], said()) == (0, ["root", "reply"])
 
 
+@pytest.mark.parametrize("path", ["/users.info", "/conversations.replies"])
+def test_a_bad_token_hides_the_room_whichever_request_meets_it(slack, sync, path):
+    slack.say("reply", thread=slack.say("root"))
+    slack.interfere = lambda request: request.path == path and Slack.no("token_revoked")
+    assert sync()["access"] == "refused"
+
+
+def test_a_refused_thread_hides_the_room_if_that_is_then_refused_too(slack, sync):
+    slack.say("reply", thread=slack.say("root"))
+
+    def from_the_first_thread_on(request):
+        paths = [each.path for each in [*slack.requests, request]]
+        return "/conversations.replies" in paths and Slack.no("not_in_channel")
+
+    slack.interfere = from_the_first_thread_on
+    assert sync()["access"] == "refused"
+
+
 def test_a_direct_conversation_is_never_fetched(home, threaded):
     threaded.say("between us")
     threaded.channel, threaded.type = {"is_mpim": True}, 3

@@ -30,7 +30,7 @@ def test_a_backup_beside_a_daemon_and_a_recorder_brings_everything_back(home, tm
     assert path.stat().st_mode & 0o077 == 0
     before = exported(home)
     with elsewhere(tmp_path / "other") as other:
-        assert other.cli("restore", tmp_path, "--json").json["set_aside"] is None
+        assert other.cli("restore", tmp_path, "--json").json["set_aside_path"] is None
         assert exported(other) == before and upkeep.faults(other) == {}
         assert upkeep.tamper(other, "PRAGMA journal_mode") == [("wal",)]
         assert other.api.tasks_list(session="claude:main")["tasks"][0]["subject"] == "ship it"
@@ -44,7 +44,7 @@ def test_restore_replaces_only_when_told_and_sets_the_old_data_aside(home, saved
     newer.path.unlink()
     assert home.cli("restore", saved, "--json").json["error"]["code"] == "exists"
     assert home.cli("restore", saved, "--dry-run").code == 0 and home.snippets("newer")
-    aside = home.cli("restore", saved, "--overwrite", "--json").json["set_aside"]
+    aside = home.cli("restore", saved, "--overwrite", "--json").json["set_aside_path"]
     assert home.snippets("newer") == [] and home.snippets("old days")
     assert "newer work" in home.spawn("search", "newer", env={"BACKLORE_HOME": aside}).out
 

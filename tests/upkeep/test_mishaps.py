@@ -13,6 +13,8 @@ import pytest
 
 from backlore.archive import database
 from backlore.archive.database import Archive
+from backlore.operations.context import Context
+from backlore.operations.prune import prune_on_schedule
 from support import mishaps
 from support.home import COMMAND
 from support.terminals import ended_log
@@ -62,7 +64,7 @@ def test_a_clock_that_jumps_loses_nothing_and_one_that_stays_counts(home, monkey
     for step, days in enumerate([0, 3650, 3650.5, 0, -3650, 0]):
         monkeypatch.setattr(time, "time", lambda days=days: real() + days * DAY)
         chat.user(f"prompt {step}")
-        assert home.api.prune(scheduled=True)["session_count"] == 0
+        assert prune_on_schedule(Context("person", os.environ)).session_count == 0
         assert len(home.snippets("prompt")) == step + 1 and home.snippets("precious")
     for days, left in ((40, 1), (41.1, 0)):
         monkeypatch.setattr(time, "time", lambda days=days: real() + days * DAY)

@@ -13,7 +13,7 @@ from backlore.sources.vscode import EDITORS
 
 class Client(Struct, kw_only=True):
     title: str
-    program: str  # Either this on the PATH or `folder` shows that it is installed.
+    program: str
     folder: str
     servers_file: str
     servers_key: str = "mcpServers"
@@ -24,6 +24,12 @@ class Client(Struct, kw_only=True):
     skills: str
     hooks_file: str | None = None
     advice: str | None = None
+
+    def is_installed(self, env: Mapping[str, str]) -> bool:
+        from shutil import which
+
+        has_files = os.path.isdir(self.folder) or os.path.exists(self.servers_file)
+        return has_files or bool(which(self.program, path=env.get("PATH", "")))
 
 
 def clients(env: Mapping[str, str]) -> dict[str, Client]:
@@ -57,9 +63,7 @@ def clients(env: Mapping[str, str]) -> dict[str, Client]:
             servers_key="mcp_servers",
             skills=join(codex, "skills"),
             hooks_file=join(codex, "hooks.json"),
-            advice="Codex runs a hook only once you trust it: type /hooks there, and review it."
-            " If a first turn lacks backlore's tools, put mcp_optional_startup_grace_ms = 10000"
-            " at the top of its config.toml.",
+            advice="Codex runs a hook only once you trust it: type /hooks there, and review it.",
         ),
         "gemini": Client(
             title="Gemini CLI",

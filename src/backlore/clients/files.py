@@ -27,7 +27,7 @@ class Edit(Struct):
 
 
 def refusal(path: str, fault: str, remedy: str) -> Refusal:
-    return Refusal("bad_client_config", f"{path} {fault}. Nothing was changed.", remedy)
+    return Refusal("bad_config", f"{path} {fault}. It is left as it is.", remedy)
 
 
 def content_of(path: str) -> bytes | None:
@@ -52,7 +52,7 @@ def text_of(path: str, content: bytes | None) -> str:
 def apply(edit: Edit) -> None:
     if content_of(edit.path) != edit.before:
         message = f"{edit.path} was changed by another program just now, and is left as it is."
-        raise Error("client_config_changed", message, "Run this again.")
+        raise Error("busy", message, "Run this again.")
     try:
         if edit.after is not None:
             mark, encoding = _encoding(edit.before)
@@ -65,7 +65,7 @@ def apply(edit: Edit) -> None:
     except OSError as error:
         message = f"{edit.path} cannot be written: {error.strerror}. It is unchanged."
         remedy = "Make it writable and run this again, or make the change that --dry-run shows."
-        raise Error("client_config_unwritable", message, remedy) from None
+        raise Error("storage", message, remedy) from None
     if edit.owns_folder:
         with suppress(OSError):
             os.rmdir(os.path.dirname(edit.path))

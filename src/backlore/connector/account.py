@@ -35,7 +35,7 @@ def load(folder: str) -> Account | None:
         return None
     except (OSError, ValueError) as error:
         cause = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else "is damaged"
-        raise Error("bad_login", f"{path} {cause}.", "Delete it, and log in again.") from None
+        raise Error("damaged_file", f"{path} {cause}.", "Delete it, and log in again.") from None
 
 
 def required(folder: str) -> Account:

@@ -66,7 +66,7 @@ class AppServer:
 
 
 def fault(what: str) -> Error:
-    return Error("app_server", f"Codex's app-server {what}.", _REMEDY)
+    return Error("client_failed", f"Codex's app-server {what}.", _REMEDY)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ _QUIET = 120  # Seconds, beyond the interval, after which a missing heartbeat is
 
 class SetAside(Struct):
     subject: str
-    batches: int
+    batch_count: int
     reason: str
 
 

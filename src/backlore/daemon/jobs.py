@@ -4,13 +4,15 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from backlore.config import Config, polling, sync
 from backlore.connector import account
 from backlore.errors import Error
-from backlore.operations import registry
 from backlore.operations.context import Context
+from backlore.operations.prune import prune_on_schedule
+from backlore.operations.rooms import RoomsSync, rooms_sync
+from backlore.operations.sync import sync_on_schedule
 
 _RECHECK = 10.0  # Seconds until a change of config.toml is seen.
 
@@ -18,8 +20,8 @@ log = logging.getLogger("backlore")
 
 
 class Job(NamedTuple):
-    operation: str
-    values: dict[str, Any]
+    name: str
+    run: Callable[[Context], object]
     every: Callable[[Config], float | None]  # Seconds; None while it has nothing to do.
 
 
@@ -32,9 +34,9 @@ def _sync_every(config: Config) -> float | None:
 
 
 JOBS = [
-    Job("prune", {"scheduled": True}, lambda config: 3600),
-    Job("rooms_sync", {"backfill": True}, _rooms_every),
-    Job("sync_run", {"due": True}, _sync_every),
+    Job("prune", prune_on_schedule, lambda config: 3600),
+    Job("rooms sync", lambda context: rooms_sync(context, RoomsSync(backfill=True)), _rooms_every),
+    Job("sync", sync_on_schedule, _sync_every),
 ]
 
 
@@ -46,12 +48,12 @@ def repeat(job: Job, context: Context, stop: threading.Event) -> None:
             every = job.every(context.config())
             if every is not None and time.monotonic() - last_run >= every:
                 last_run = time.monotonic()
-                registry.get(job.operation).call(context, job.values)
+                job.run(context)
                 last_failure = ""
         except Exception as fault:
             cause = str(fault) if isinstance(fault, Error) else type(fault).__name__
             if cause != last_failure:
-                log.error("%s failed: %s", job.operation, cause)
+                log.error("%s failed: %s", job.name, cause)
             last_failure = cause
         due = _RECHECK if every is None else last_run + every - time.monotonic()
         stop.wait(max(0.05, min(_RECHECK, due)))

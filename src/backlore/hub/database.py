@@ -33,7 +33,7 @@ def connected(dsn: str) -> Iterator[Connection]:
     except psycopg.Error:
         # Its own message may quote the password.
         remedy = "Write it as postgresql://USER@HOST/DATABASE."
-        raise Refusal("bad_dsn", "The DSN cannot be read.", remedy) from None
+        raise Refusal("bad_request", "The DSN cannot be read.", remedy) from None
     try:
         with psycopg.connect(dsn, **_OPTIONS) as connection:
             _pass_on_owner(connection)
@@ -100,7 +100,7 @@ def _explained(fault: psycopg.Error) -> Error | None:
         )
     if isinstance(fault, errors.QueryCanceled):
         remedy = "Narrow it with since, project or a longer query."
-        return Refusal("too_slow", "The hub ran out of time.", remedy)
+        return Refusal("limit", "The hub ran out of time.", remedy)
     if isinstance(fault, psycopg.OperationalError):
         return Error("busy", "The hub's database does not answer.", "Try again in a moment.")
     return None

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 class Device(Struct):
     id: str
     name: str
-    is_browser: bool
+    browser: bool
     created: str | None
     last_contact: str | None
     last_heartbeat: str | None
-    revoked: str | None
+    revoked_at: str | None
 
 
 def devices_of(connection: "Connection", owner: int) -> list[Device]:

@@ -87,7 +87,7 @@ def binaries(version: int | None = None) -> Path:
                 found.setdefault(int(major[0]), Path(folder))
     if (chosen := found.get(version or max(found, default=0))) is None:
         raise Refusal(
-            "no_postgres",
+            "not_installed",
             f"PostgreSQL {version or f'{_OLDEST} or later'} is not installed.",
             "Install it (`apt install postgresql`, `dnf install postgresql-server"
             " postgresql-contrib` or `brew install postgresql`), or give another's with --dsn.",
@@ -101,7 +101,7 @@ def _chosen(home: str, wanted: str | None) -> Path:
         return Path(wanted)
     if known and not (known / "data").exists():
         remedy = "Bring it back, or name its new place or an empty folder with `hub serve --data`."
-        raise Refusal("no_hub", f"The hub's database is no longer in {known}.", remedy)
+        raise Refusal("not_found", f"The hub's database is no longer in {known}.", remedy)
     if known:
         return known
     return Path(_FOR_ROOT, secrets.token_hex(4)) if _is_root() else Path(home, "hub", "postgres")
@@ -119,7 +119,7 @@ def _unprivileged() -> dict[str, Any]:
             user = pwd.getpwnam(name)
             return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
     message = "PostgreSQL will not run as root, and there is no user `postgres`."
-    raise Refusal("no_user", message, "Add that user, or run the hub as another.")
+    raise Refusal("not_installed", message, "Add that user, or run the hub as another.")
 
 
 class _Cluster:
@@ -137,7 +137,7 @@ class _Cluster:
             self.folder.parent.chmod(0o711)
         self.folder.mkdir(exist_ok=True)
         if {each.name for each in self.folder.iterdir()} - {"data.new"}:
-            raise Refusal("not_empty", f"{self.folder} holds other files.", "Name an empty folder.")
+            raise Refusal("exists", f"{self.folder} holds other files.", "Name an empty folder.")
         self._own(self.folder)
         new = self.folder / "data.new"  # So that a crash leaves no half-made cluster.
         shutil.rmtree(new, ignore_errors=True)
@@ -187,7 +187,7 @@ class _Cluster:
         if (done := self._run(program, *words)).returncode:
             who = "PostgreSQL's user" if self._user else "you"
             raise Error(
-                "postgres",
+                "database",
                 f"{program} failed: {' '.join(done.stderr.split())}",
                 f"See {self.folder / 'log'} if it exists. With --data, name a folder that {who}"
                 " can reach.",

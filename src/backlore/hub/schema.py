@@ -69,4 +69,4 @@ def _check_database(connection: Connection) -> None:
     for need, is_met in needs.items():
         if not is_met:
             message = f"The hub's PostgreSQL must {need}."
-            raise Refusal("unfit_database", message, "Give another with --dsn.")
+            raise Refusal("unsupported", message, "Give another with --dsn.")

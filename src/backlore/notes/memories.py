@@ -39,7 +39,7 @@ class Step(Struct):
 class Memory(Proposal, kw_only=True):
     id: str
     status: Status
-    file: str | None = None
+    path: str | None = None
     problem: str | None = None
     audit: list[Step]
 
@@ -51,7 +51,7 @@ class Memory(Proposal, kw_only=True):
         audit = [
             replace(each, actor=safe(each.actor), reason=safe(each.reason)) for each in self.audit
         ]
-        texts = {name: safe(getattr(self, name)) for name in ("summary", "body", "project", "file")}
+        texts = {name: safe(getattr(self, name)) for name in ("summary", "body", "project", "path")}
         return replace(self, **texts, audit=audit)
 
 
@@ -105,7 +105,7 @@ def check_step(memory: Memory, status: Status) -> None:
         what = "a memory" if memory.action == "remember" else "a proposal to forget"
         message = f"{memory.id} is {what} that is {memory.status}, so it cannot be {status}."
         remedy = "A pending proposal is approved or rejected; an approved memory is forgotten."
-        raise Refusal("wrong_status", message, remedy)
+        raise Refusal("bad_request", message, remedy)
 
 
 def find(notes: Notes, typed: str) -> Memory:
@@ -145,7 +145,7 @@ def _select(notes: Notes, test: str, value: str | None) -> list[Memory]:
 
 def _read_file(memory: Memory, path: str) -> None:
     """The person may have edited it. Its first line is the summary."""
-    memory.file = path
+    memory.path = path
     try:
         with open(path, "rb") as file:
             text = clean(decode(file.read())).replace("\r\n", "\n").strip()

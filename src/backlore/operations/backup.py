@@ -16,9 +16,7 @@ class Backup(Struct, kw_only=True):
     path: Annotated[
         str, Meta(min_length=1, description="The file to write, or a folder for a dated one.")
     ]
-    overwrite: Annotated[
-        bool, Meta(description="Replace that file if it exists.", extra={"aliases": ("force",)})
-    ] = False
+    overwrite: Annotated[bool, Meta(description="Replace that file if it exists.")] = False
 
 
 class Saved(Struct, kw_only=True):

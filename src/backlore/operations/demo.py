@@ -4,20 +4,20 @@ import os
 import tempfile
 from typing import Annotated
 
-from msgspec import Meta
-from msgspec.structs import replace
+from msgspec import Meta, Struct
 
 from backlore.operations.context import Context
+from backlore.operations.filters import Offset
 from backlore.operations.made_up import write_history
 from backlore.operations.read import Events, Read, read
 from backlore.operations.registry import PEOPLE, operation
-from backlore.operations.search import Hits, Search, search
-
-_QUERY = "KeyError: 'sku'"
+from backlore.operations.search import Hits, Mode, Search, search
 
 
-class Demo(Search, kw_only=True):
-    query: Annotated[str | None, Meta(description=f"The text to find; by default {_QUERY}.")] = None
+class Demo(Struct, kw_only=True):
+    query: Annotated[str, Meta(description="The text to find.")] = "KeyError: 'sku'"
+    mode: Mode = "auto"
+    offset: Offset = 0
     read: Annotated[
         str | None, Meta(description="Open this event or session of the made-up history instead.")
     ] = None
@@ -35,5 +35,4 @@ def demo(context: Context, request: Demo) -> Hits | Events:
         apart = Context(context.caller, env, os.path.join(home, ".backlore"))
         if request.read:
             return read(apart, Read(id=request.read, line=request.line, offset=request.offset))
-        is_bare = not (request.query or request.given())
-        return search(apart, replace(request, query=_QUERY) if is_bare else request)
+        return search(apart, Search(query=request.query, mode=request.mode, offset=request.offset))

@@ -1,4 +1,4 @@
-"""The filters that `search` and `sessions` share."""
+"""The filters that `search`, `sessions`, `export` and `secrets` share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +24,7 @@ LONGEST_QUERY = 10_000
 
 Order = Literal["recent", "oldest"]
 Offset = Annotated[int, Meta(ge=0, le=10**9, description="How many to skip, for paging.")]
+OnHub = Annotated[bool, Meta(description="Ask the hub, not the archive.")]
 _WHEN = "an ISO date or time, `yesterday`, or an age such as 90m, 3d or 2w"
 
 
@@ -36,7 +37,6 @@ class Kinds(Struct, kw_only=True):
         list[Kind] | Kind | None,
         Meta(description="Only these kinds. `context` (injected text) is included only if named."),
     ] = None
-    hub: Annotated[bool, Meta(description="Ask the hub, not the archive.")] = False
 
     def kinds(self) -> tuple[Kind, ...]:
         scopes = {"all": MESSAGES + ACTIVITIES, "messages": MESSAGES, "activities": ACTIVITIES}
@@ -78,7 +78,7 @@ class Filters(Kinds, kw_only=True):
     def given(self) -> list[str]:
         """The names of the filters that are set."""
         unset = Filters()
-        names = [name for name in unset.__struct_fields__ if name not in ("refresh", "hub")]
+        names = [name for name in unset.__struct_fields__ if name != "refresh"]
         return [name for name in names if getattr(self, name) not in (getattr(unset, name), [])]
 
     def checked(self) -> Selection:

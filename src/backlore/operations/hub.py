@@ -31,7 +31,7 @@ class Located(Struct, kw_only=True):
     def given_dsn(self, context: Context) -> str | None:
         if not all(map(find_spec, ("psycopg", "psycopg_pool", "jwt"))):
             remedy = "Install them with: pip install 'backlore[hub]'"
-            raise Refusal("no_extra", "The hub needs packages that are not installed.", remedy)
+            raise Refusal("not_installed", "The hub needs packages that are not installed.", remedy)
         return self.dsn or context.env.get(DSN_VARIABLE) or None
 
 
@@ -52,7 +52,7 @@ class Revoke(ListDevices, kw_only=True):
 
 class Invitation(Struct):
     user: str
-    is_new: bool
+    new_user: bool
     code: str
     expires: str
 
@@ -99,7 +99,7 @@ def hub_device_revoke(context: Context, request: Revoke) -> Devices:
 
         known = _devices(connection, request.user)
         found = [each for each in known if each.id == request.device] or [
-            each for each in known if each.name == request.device and not each.revoked
+            each for each in known if each.name == request.device and not each.revoked_at
         ]
         if len(found) != 1:
             code, how_many = ("ambiguous_id", "More than one") if found else ("not_found", "No")
@@ -133,7 +133,7 @@ def _administering(context: Context, request: Located) -> Iterator["Connection"]
         if dsn is None:
             if private.folder_of(home) is None:
                 remedy = "Start one with `backlore hub serve`, or give the --dsn that it was given."
-                raise Refusal("no_hub", f"There is no hub in {home}.", remedy)
+                raise Refusal("not_found", f"There is no hub in {home}.", remedy)
             dsn = private.dsn_of(ending.enter_context(private.running(home)), private.ADMIN)
         connection = ending.enter_context(database.connected(dsn))
         schema.prepare(connection)

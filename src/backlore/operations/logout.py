@@ -7,11 +7,7 @@ from msgspec import Struct
 from backlore import wire
 from backlore.errors import Error
 from backlore.operations.context import Context
-from backlore.operations.registry import PEOPLE, operation
-
-
-class Logout(Struct):
-    pass
+from backlore.operations.registry import PEOPLE, Nothing, operation
 
 
 class LoggedOut(Struct):
@@ -21,7 +17,7 @@ class LoggedOut(Struct):
 
 
 @operation(callers=PEOPLE, writes=True, example="logout")
-def logout(context: Context, request: Logout) -> LoggedOut:
+def logout(context: Context, request: Nothing) -> LoggedOut:
     """End this device's session, here and on the hub. What it sent stays there."""
     from backlore.connector import account, outbox
     from backlore.connector.client import Client

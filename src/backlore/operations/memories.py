@@ -56,7 +56,7 @@ class Review(History, kw_only=True):
 class Decided(Struct):
     id: str
     status: Status
-    file: str | None
+    path: str | None
 
 
 @operation(callers=PEOPLE, example="memories list --status pending")
@@ -99,7 +99,7 @@ def memories_approve(context: Context, request: Decision) -> Decided:
     """Show a proposal with its evidence, and ask on the terminal whether to approve it."""
     if context.ask is None:
         remedy = "A person must run this at a terminal. No flag, tool or token approves."
-        raise Refusal("no_terminal", "Approving asks on a terminal, and there is none.", remedy)
+        raise Refusal("not_confirmed", "Approving asks on a terminal, and there is none.", remedy)
     review = memories_show(context, request)
     memories.check_step(review.memory, "approved")
     context.announce(review)
@@ -129,7 +129,7 @@ def _decide(context: Context, request: Decision, status: Status) -> Decided:
     actor = f"{person}, {'in the web app' if context.is_remote else 'on the command line'}"
     with _notes(context) as notes:
         memory = memories.decide(notes, request.id, status, actor, request.reason)
-    return Decided(memory.id, memory.status, memory.file)
+    return Decided(memory.id, memory.status, memory.path)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from backlore.model import ACTIVITIES, MESSAGES
 from backlore.operations import freshness
 from backlore.operations.context import Context
 from backlore.operations.reading import reading_of
-from backlore.operations.registry import PAGES, operation
+from backlore.operations.registry import PAGES, Nothing, operation
 
 _RANKED, _PROJECTS = 8, 300
 
@@ -48,10 +48,6 @@ def page_overview(context: Context, request: PageOverview) -> Trends:
             tools=trends.failing_tools(archive, reader, reader.where(chosen), _RANKED),
             retention=retention.of(reading.config),
         )
-
-
-class Nothing(Struct, kw_only=True):
-    pass
 
 
 class Places(Struct):

@@ -14,10 +14,6 @@ from backlore.text.times import iso
 
 class Prune(Struct, kw_only=True):
     dry_run: Annotated[bool, Meta(description="Only show what would go.")] = False
-    scheduled: Annotated[
-        bool,
-        Meta(description="As the daemon does: wait a day before trusting a leap of the clock."),
-    ] = False
 
 
 class PrunedSession(Struct, kw_only=True):
@@ -45,10 +41,19 @@ def prune(context: Context, request: Prune) -> Pruned:
     Unless [retention] in config.toml says otherwise, terminals go 30 days after their end, and
     all else stays. A running terminal is never touched.
     """
+    return _prune(context, request.dry_run, trusts_clock=True)
+
+
+def prune_on_schedule(context: Context) -> Pruned:
+    """For the daemon. Nobody watches it, so it waits a day before trusting a leap of the clock."""
+    return _prune(context, dry_run=False, trusts_clock=False)
+
+
+def _prune(context: Context, dry_run: bool, trusts_clock: bool) -> Pruned:
     with context.opened() as (archive, config):
         if config.tables.get("retention"):  # A session may have been resumed since the last read.
             refresh.before_reading(archive, config, context.env, context.watcher, False)
-        now = retention.steady_now(archive, PATIENCE) if request.scheduled else None
+        now = None if trusts_clock else retention.steady_now(archive, PATIENCE)
         going, safe = retention.expired(archive, config, now), Masker(set())
         sessions = [
             PrunedSession(
@@ -62,10 +67,10 @@ def prune(context: Context, request: Prune) -> Pruned:
             )
             for each in going
         ]
-        if not request.dry_run:
+        if not dry_run:
             retention.remove(archive, config, going, PATIENCE, deadline=None)
     return Pruned(
-        dry_run=request.dry_run,
+        dry_run=dry_run,
         sessions=sessions,
         session_count=len(sessions),
         event_count=sum(each.event_count for each in sessions),

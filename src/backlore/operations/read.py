@@ -13,7 +13,7 @@ from backlore.archive.views import EventView, SessionView
 from backlore.errors import bad_request
 from backlore.model import Kind
 from backlore.operations.context import Context
-from backlore.operations.filters import Kinds, Offset, Order, paging_hint
+from backlore.operations.filters import Kinds, Offset, OnHub, Order, paging_hint
 from backlore.operations.reading import History, Reading, reading_of, resumer
 from backlore.operations.registry import operation
 
@@ -46,6 +46,7 @@ class Read(Kinds, kw_only=True):
         Meta(description="A session's events on a page, up to 1000. By default, up to 50."),
     ] = None
     offset: Offset = 0
+    hub: OnHub = False
 
 
 class Events(History, kw_only=True):

@@ -25,6 +25,10 @@ PAGES: frozenset[Caller] = frozenset({"page"})  # Not public: only the web app c
 Handler = TypeVar("Handler", bound=Callable[[Context, Any], Struct | None])
 
 
+class Nothing(Struct):
+    """The request of an operation that has no fields."""
+
+
 class Field(NamedTuple):
     name: str
     type: Any

@@ -18,18 +18,14 @@ class Restore(Struct, kw_only=True):
         str, Meta(min_length=1, description="A backup, or a folder whose newest is taken.")
     ]
     overwrite: Annotated[
-        bool,
-        Meta(
-            description="Replace the data that is here. It is set aside, not deleted.",
-            extra={"aliases": ("force", "yes")},
-        ),
+        bool, Meta(description="Replace the data that is here. It is set aside, not deleted.")
     ] = False
     dry_run: Annotated[bool, Meta(description="Only check the backup.")] = False
 
 
 class Restored(Saved, kw_only=True):
     dry_run: bool
-    set_aside: str | None  # Where the data went that was here before.
+    set_aside_path: str | None  # Where the data went that was here before.
 
 
 @operation(
@@ -60,7 +56,7 @@ def restore(context: Context, request: Restore) -> Restored:
         bytes=os.path.getsize(path),
         **manifest.summary(),
         dry_run=request.dry_run,
-        set_aside=str(aside) if aside else None,
+        set_aside_path=str(aside) if aside else None,
     )
 
 

@@ -10,7 +10,7 @@ from backlore.config import Config, polling
 from backlore.errors import Refusal, bad_request
 from backlore.operations.context import Context
 from backlore.operations.filters import Offset, Order
-from backlore.operations.registry import SCRIPTS, operation
+from backlore.operations.registry import PEOPLE, SCRIPTS, Nothing, operation
 from backlore.operations.search import Hits, Search, search
 from backlore.rooms import overview, scope
 from backlore.rooms.overview import Listed, Overview
@@ -36,7 +36,7 @@ class SyncedRooms(Struct):
     hint: str | None
 
     def exit_status(self) -> int:
-        if any(room.access == "refused" for room in self.rooms):
+        if any(room.access in ("refused", "no_token") for room in self.rooms):
             return 2
         return int(any(room.problem for room in self.rooms))
 
@@ -70,17 +70,20 @@ def _synced(
         recheck_seconds=polling.of(config).recheck_seconds,
         show=context.show,
     )
+    lacks_token = False
     try:
         outcome = sync(archive, config, room.configured, context.env, wish)
     except Refusal as refusal:
-        if request.room is not None:
+        if request.room is not None or refusal.code != "no_token":
             raise
-        outcome = Outcome(problem=refusal.message.removesuffix("."))
+        outcome, lacks_token = Outcome(problem=refusal.message.removesuffix(".")), True
     if outcome.is_refused and request.room is not None:
         raise scope.refused(room.name, outcome.problem)
     room = overview.named(room.session, overview.listed_rooms(archive, config))
     view = overview.overview_of(archive, room)
     view.problem, view.open_gaps = outcome.problem or view.problem, view.open_gaps[:_LISTED_GAPS]
+    if lacks_token and view.access != "refused":
+        view.access = "no_token"
     return Synced(**asdict(view), added=outcome.added, pages=outcome.pages)
 
 
@@ -96,17 +99,13 @@ def _next_step(rooms: list[Synced], request: RoomsSync) -> str | None:
     return None
 
 
-class RoomsList(Struct, kw_only=True):
-    pass
-
-
 class RoomList(Struct):
     rooms: list[Overview]
     hint: str | None
 
 
 @operation(callers=SCRIPTS, example="rooms list")
-def rooms_list(context: Context, request: RoomsList) -> RoomList:
+def rooms_list(context: Context, request: Nothing) -> RoomList:
     """Show each room's messages, span, gaps, last sync and access. It makes no request."""
     with context.opened() as (archive, config):
         rooms = [overview.overview_of(archive, r) for r in overview.listed_rooms(archive, config)]
@@ -132,7 +131,7 @@ class RoomsSearch(Struct, kw_only=True):
 
 
 @operation(
-    callers=SCRIPTS,
+    callers=PEOPLE,
     positional=("room", "query"),
     example='rooms search dev "launch date" --from ada',
 )

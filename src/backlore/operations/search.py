@@ -15,6 +15,7 @@ from backlore.operations.context import Context
 from backlore.operations.filters import (
     Filters,
     Offset,
+    OnHub,
     Order,
     checked_query,
     matchers_for,
@@ -32,23 +33,26 @@ _EXACT_UP_TO = 100
 _THIN = 3  # With fewer hits than this, the hint names a wider mode.
 _RELATED = 3
 
+Mode = Annotated[
+    Literal["auto", "phrase", "words", "regex", "ranked"],
+    Meta(
+        description="`phrase`: as typed, ignoring case. `words`: every term, in any order."
+        " `regex`: RE2. `ranked`: the best messages for a question."
+        " `auto`: phrase; if nothing, words."
+    ),
+]
+
 
 class Search(Filters, kw_only=True):
     query: Annotated[
         str | None, Meta(description="The text to find. It may be left out when a filter is given.")
     ] = None
-    mode: Annotated[
-        Literal["auto", "phrase", "words", "regex", "ranked"],
-        Meta(
-            description="`phrase`: as typed, ignoring case. `words`: every term, in any order."
-            " `regex`: RE2. `ranked`: the best messages for a question."
-            " `auto`: phrase; if nothing, words."
-        ),
-    ] = "auto"
+    mode: Mode = "auto"
     order: Annotated[Order, Meta(description="Newest or oldest first.")] = "recent"
     limit: Annotated[int, Meta(ge=1, le=100, description="Hits on a page, from 1 to 100.")] = 10
     offset: Offset = 0
     count: Annotated[bool, Meta(description="Count all hits, also past 100.")] = False
+    hub: OnHub = False
 
 
 class Searched(Coverage, kw_only=True):

@@ -29,6 +29,7 @@ class Leaks(History, kw_only=True):
     secrets: list[Leak]
     total: int
     has_more: bool
+    next_offset: int | None
     hint: str | None
 
 
@@ -59,6 +60,7 @@ def secrets(context: Context, request: Secrets) -> Leaks:
             secrets=[leak_of(reading.reader, each) for each in page],
             total=len(found),
             has_more=has_more,
+            next_offset=request.offset + request.limit if has_more else None,
             hint=" ".join(hints) or None,
         )
         reading.seal(reply)

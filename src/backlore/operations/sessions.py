@@ -13,6 +13,7 @@ from backlore.operations.context import Context
 from backlore.operations.filters import (
     Filters,
     Offset,
+    OnHub,
     Order,
     checked_query,
     matchers_for,
@@ -38,6 +39,7 @@ class Sessions(Filters, kw_only=True):
     order: Annotated[Order, Meta(description="By the time of their last event.")] = "recent"
     limit: Annotated[int, Meta(ge=1, le=100, description="Sessions on a page, from 1 to 100.")] = 20
     offset: Offset = 0
+    hub: OnHub = False
 
 
 class ListedSession(SessionView, kw_only=True):

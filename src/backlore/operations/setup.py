@@ -1,10 +1,11 @@
 """`setup`."""
 
-import os
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from backlore.clients import catalog
+from backlore.errors import Error
 from backlore.operations.context import Context
 from backlore.operations.registry import PEOPLE, operation
 
@@ -32,15 +33,19 @@ class Change(Struct, kw_only=True):
 class ClientSetup(Struct, kw_only=True):
     client: str
     title: str
-    changes: list[Change]
+    changes: list[Change] = []
     applied: bool = False
-    notes: list[str]
+    notes: list[str] = []
+    problem: str | None = None
 
 
 class SetupReport(Struct, kw_only=True):
     clients: list[ClientSetup]
-    removing: bool
+    remove: bool
     hint: str | None
+
+    def exit_status(self) -> int:
+        return int(any(client.problem for client in self.clients))
 
 
 @operation(example="setup claude", positional="client", writes=True, callers=PEOPLE)
@@ -49,45 +54,40 @@ def setup(context: Context, request: Setup) -> SetupReport:
 
     The rest of each config file is kept, and nothing is done twice.
     """
-    from shutil import which
-
-    from backlore.clients import catalog, edits, files
-
-    env, remove = context.env, request.remove
-    known = catalog.clients(env)
-    found = [
-        name
-        for name, client in known.items()
-        if os.path.isdir(client.folder)
-        or os.path.exists(client.servers_file)
-        or which(client.program, path=env.get("PATH", ""))
-    ]
-    names = [request.client] if request.client else found
+    known = catalog.clients(context.env)
+    found = [name for name, client in known.items() if client.is_installed(context.env)]
     reports = []
-    for name in names:  # All are planned first, so that a bad file stops everything.
-        planned, notes = edits.edits_for(known[name], env, remove)
-        changes = [Change(what=edit.what, path=edit.path, detail=edit.detail) for edit in planned]
-        reports.append(
-            ClientSetup(client=name, title=known[name].title, changes=changes, notes=notes)
-        )
-    for report in reports:
-        if report.changes and _is_wanted(context, request, report):
-            client = known[report.client]
-            # Planned again: the client may have saved its settings while the question stood.
-            for edit in edits.edits_for(client, env, remove)[0]:
-                files.apply(edit)
-            report.applied = True
-            if client.advice and not remove:
-                report.notes.append(client.advice)
+    for name in [request.client] if request.client else found:
+        reports.append(report := ClientSetup(client=name, title=known[name].title))
+        try:
+            _set_up(context, request, known[name], report)
+        except Error as error:
+            if request.client:
+                raise
+            report.problem = str(error)  # One client's bad file does not hold up the others.
     hint = None
-    if not names:
+    if not reports:
         hint = f"No client was found. To set one up all the same, name it: {', '.join(known)}."
     elif any(report.applied for report in reports):
         hint = "Sessions that are running see the change once they are restarted."
-    elif any(report.changes for report in reports):
+    elif any(report.changes and not report.problem for report in reports):
         is_offer = not (request.client or request.dry_run or context.ask)
         hint = "Nothing was changed." + " Name a client, or pass --yes for all." * is_offer
-    return SetupReport(clients=reports, removing=remove, hint=hint)
+    return SetupReport(clients=reports, remove=request.remove, hint=hint)
+
+
+def _set_up(context: Context, request: Setup, client: catalog.Client, report: ClientSetup) -> None:
+    from backlore.clients import edits, files
+
+    planned, report.notes = edits.edits_for(client, context.env, request.remove)
+    report.changes = [Change(what=e.what, path=e.path, detail=e.detail) for e in planned]
+    if planned and _is_wanted(context, request, report):
+        # Planned again: the client may have saved its settings while the question stood.
+        for edit in edits.edits_for(client, context.env, request.remove)[0]:
+            files.apply(edit)
+        report.applied = True
+        if client.advice and not request.remove:
+            report.notes.append(client.advice)
 
 
 def _is_wanted(context: Context, request: Setup, report: ClientSetup) -> bool:

@@ -7,18 +7,18 @@ from msgspec import Meta, Struct
 
 from backlore import terminal
 from backlore.operations.context import Context
-from backlore.operations.registry import SCRIPTS, operation
+from backlore.operations.registry import PEOPLE, operation
 
 
 class ShellInit(Struct, kw_only=True):
-    shell: Annotated[Literal["bash", "zsh", "fish"], Meta(description="bash, zsh or fish.")]
+    shell: Annotated[Literal["bash", "zsh", "fish"], Meta(description="`bash`, `zsh` or `fish`.")]
 
 
 class Script(Struct):
     script: str
 
 
-@operation(command="shell-init", positional="shell", callers=SCRIPTS, example="shell-init zsh")
+@operation(command="shell-init", positional="shell", callers=PEOPLE, example="shell-init zsh")
 def shell_init(context: Context, request: ShellInit) -> Script:
     """Print the shell code that marks each command, its folder and its exit code.
 

@@ -11,13 +11,9 @@ from backlore.model import KINDS
 from backlore.operations.context import Context
 from backlore.operations.reading import Problem, reading_of
 from backlore.operations.recall import waiting
-from backlore.operations.registry import SCRIPTS, operation
+from backlore.operations.registry import SCRIPTS, Nothing, operation
 from backlore.terminal import SOURCE, log, logs_folder
 from backlore.text.times import iso
-
-
-class Status(Struct, kw_only=True):
-    pass
 
 
 class Root(Struct):
@@ -47,7 +43,7 @@ class State(Coverage, kw_only=True):
 
 
 @operation(callers=SCRIPTS, example="status")
-def status(context: Context, request: Status) -> State:
+def status(context: Context, request: Nothing) -> State:
     """Show what is archived, its size, how fresh it is, and what could not be read."""
     # Without a watcher: someone who asks for the state should not get a whole build.
     with reading_of(replace(context, watcher=None)) as reading:

@@ -13,7 +13,7 @@ from backlore.errors import Error
 from backlore.indexing import refresh
 from backlore.operations import freshness
 from backlore.operations.context import Context
-from backlore.operations.registry import PEOPLE, operation
+from backlore.operations.registry import PEOPLE, Nothing, operation
 from backlore.text.times import iso
 
 _ATTEMPTS, _LONGEST_PAUSE, _PATIENCE = 3, 10, 120
@@ -23,23 +23,13 @@ class Once(Struct, kw_only=True):
     dry_run: Annotated[bool, Meta(description="Show what would go, and send nothing.")] = False
 
 
-class Run(Struct, kw_only=True):
-    due: Annotated[
-        bool, Meta(description="Do only what is due now, as the daemon does, and end.")
-    ] = False
-
-
-class Nothing(Struct):
-    pass
-
-
 class Rehearsal(Struct):
     batches: list[wire.Batch]
     hint: str | None
 
 
 class Synced(Struct):
-    batches: int
+    batch_count: int
     bytes: int
     set_aside: list[SetAside]
     degraded: str | None
@@ -61,8 +51,8 @@ class SyncState(Struct, kw_only=True):
     projects: list[str]
     verbatim: bool
     session_count: int
-    is_covered: bool  # The first run has reached every session.
-    waiting: int
+    covered: bool  # The first run has reached every session.
+    waiting_count: int
     waiting_bytes: int
     set_aside: list[SetAside]
     last_heartbeat: str | None
@@ -90,15 +80,12 @@ def sync_once(context: Context, request: Once) -> Synced | Rehearsal:
 
 
 @operation(callers=PEOPLE, writes=True, example="sync run")
-def sync_run(context: Context, request: Run) -> Synced | None:
+def sync_run(context: Context, request: Nothing) -> Synced:
     """Keep syncing until interrupted. `serve` and its service do this by themselves.
 
-    Active sessions go every 15 seconds, and 32 of the others every 30 minutes.
+    Active sessions go often, and the others by turns; [sync] in config.toml sets both intervals.
     """
     account.required(context.home())
-    if request.due:
-        with outbox.opened(context.home()) as box:
-            return _round(context, box, everything=False)
     _whole_backlog(context)
     last_problem = None
     while True:
@@ -107,7 +94,7 @@ def sync_run(context: Context, request: Run) -> Synced | None:
             with outbox.opened(context.home()) as box:
                 synced = _round(context, box, everything=False)
                 problem = box.get("problem") or synced.degraded or synced.hint
-            if synced.batches:
+            if synced.batch_count:
                 context.announce(synced)
         except Error as error:
             if error.code not in ("hub_unavailable", "busy", "storage"):
@@ -117,6 +104,13 @@ def sync_run(context: Context, request: Run) -> Synced | None:
             context.warn(problem)
         last_problem = problem
         time.sleep(max(0, began + every - time.monotonic()))
+
+
+def sync_on_schedule(context: Context) -> Synced:
+    """For the daemon: only what is due now."""
+    account.required(context.home())
+    with outbox.opened(context.home()) as box:
+        return _round(context, box, everything=False)
 
 
 @operation(callers=PEOPLE, writes=True, example="sync retry")
@@ -152,8 +146,8 @@ def sync_status(context: Context, request: Nothing) -> SyncState:
             session_count=box.value(
                 "SELECT count(*) FROM records WHERE id = '' AND digest NOTNULL"
             ),
-            is_covered=bool(box.get("covered")),
-            waiting=box.waiting()[0],
+            covered=bool(box.get("covered")),
+            waiting_count=box.waiting()[0],
             waiting_bytes=box.waiting()[1],
             set_aside=checks.set_aside(box),
             last_heartbeat=beat,

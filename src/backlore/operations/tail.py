@@ -65,7 +65,7 @@ def log_of(reading: Reading, typed: str) -> Log:
     source, _, native = (name := sessions.view(id, resumer).id).partition(":")
     remedy = f"For its last events, use `backlore read {name} --order recent`."
     if source != SOURCE:
-        raise Refusal("not_a_terminal", f"{name} is no terminal, so it has no tail.", remedy)
+        raise Refusal("unsupported", f"{name} is no terminal, so it has no tail.", remedy)
     try:
         return Log(reading.config.folder, native)
     except FileNotFoundError:

@@ -20,7 +20,8 @@ _MISSED_SYNCS = 3  # After so many intervals with none, a room is stale.
 _NAMED_GAPS = 3
 _OF_HOLES = ("withheld", "threads")  # Notices that end when nothing is missing.
 
-Access = Literal["ok", "refused", "unchecked", "imported"]
+# Only a sync tells of `no_token`: a token that this process lacks, the daemon may have.
+Access = Literal["ok", "refused", "no_token", "unchecked", "imported"]
 
 
 class Listed(Struct, frozen=True):
@@ -86,7 +87,7 @@ def named(typed: str, among: list[Listed]) -> Listed:
     if not found:
         choices = f"{choose_from(name, [room.name for room in among])} " if among else ""
         message = f"The room {typed!r:.100} is not in config.toml, and was not imported."
-        raise Refusal("unknown_room", message, f"{choices}Add a room under [[rooms]].")
+        raise Refusal("not_found", message, f"{choices}Add a room under [[rooms]].")
     return found[0]
 
 

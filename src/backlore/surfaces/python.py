@@ -1,6 +1,7 @@
 """What `backlore.open()` returns."""
 
 import inspect
+import keyword
 import os
 from collections.abc import Callable
 from typing import Any, Self
@@ -20,20 +21,24 @@ class Client:
         self._folder = expand(os.fspath(home), os.environ) if home else None
 
     def __getattr__(self, name: str) -> Callable[..., dict[str, Any]]:
-        operation = registry.find(name.rstrip("_"))
-        if operation is None or "script" not in operation.callers:
+        operation = registry.find(name.removesuffix("_"))
+        if not (operation and "script" in operation.callers and name == method_name(operation)):
             remedy = "" if name.startswith("_") else choose_from(name, dir(self))
             raise AttributeError(f"backlore has no operation {name!r}. {remedy}")
         return _method(operation, self._folder)
 
     def __dir__(self) -> list[str]:
-        return [operation.name for operation in registry.everything("script")]
+        return [method_name(operation) for operation in registry.everything("script")]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         """Nothing stays open between calls."""
+
+
+def method_name(operation: registry.Operation) -> str:
+    return f"{operation.name}_" if keyword.iskeyword(operation.name) else operation.name
 
 
 def _method(operation: registry.Operation, folder: str | None) -> Callable[..., dict[str, Any]]:
@@ -59,6 +64,6 @@ def _method(operation: registry.Operation, folder: str | None) -> Callable[..., 
             for is_first in [field.name in order]
         ]
     )
-    method.__name__, method.__doc__ = operation.name, operation.prose
+    method.__name__, method.__doc__ = method_name(operation), operation.prose
     method.__dict__["__signature__"] = signature
     return method

@@ -94,7 +94,7 @@ def logs(folder: str) -> Iterator[Check]:
 def memory_files(notes: Notes) -> Iterator[Check]:
     for memory in memories.in_force(notes):
         if memory.problem:
-            remedy = f"Put {memory.file} back, or run `backlore memories forget {memory.id}`."
+            remedy = f"Put {memory.path} back, or run `backlore memories forget {memory.id}`."
             yield Check("memories", "fault", f"The file of {memory.id} cannot be read.", remedy)
 
 

@@ -8,12 +8,11 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from backlore.notes.tasks import OPEN, Task
 from backlore.operations.context import Context
-from backlore.operations.registry import PEOPLE, operation
+from backlore.operations.registry import PEOPLE, Nothing, operation
 from backlore.operations.tasks import TasksList, tasks_list
 
 _SECONDS = 3.0
@@ -21,12 +20,8 @@ _SECONDS = 3.0
 _MOST_CHARACTERS, _LONGEST_NOTE = 8000, 300
 
 
-class Hook(Struct):
-    pass
-
-
 @operation(callers=PEOPLE, example="hook < session-start.json")
-def hook(context: Context, request: Hook) -> None:
+def hook(context: Context, request: Nothing) -> None:
     """Give an agent its open tasks after a compaction or resume.
 
     `setup` has clients run this, with their SessionStart event on standard input. It never fails

@@ -11,16 +11,12 @@ from backlore.errors import Error
 from backlore.indexing import heartbeat
 from backlore.indexing.plan import roots_of
 from backlore.operations.context import Context
-from backlore.operations.registry import PEOPLE, operation
-
-
-class Nothing(Struct):
-    pass
+from backlore.operations.registry import PEOPLE, Nothing, operation
 
 
 class Service(Struct):
     manager: str
-    file: str
+    path: str
     installed: bool
     running: bool
     url: str | None  # Of the daemon, whoever started it.

@@ -48,7 +48,9 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", None) or error).partition(" (")[0]
         remedy = "Choose another with --port (0 picks a free one) or --host."
-        raise Refusal("no_port", f"Cannot listen on {host} port {port}: {cause}.", remedy) from None
+        raise Refusal(
+            "cannot_listen", f"Cannot listen on {host} port {port}: {cause}.", remedy
+        ) from None
     # Connections inherit this. Without it, each reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     reached_as = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

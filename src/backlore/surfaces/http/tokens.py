@@ -44,4 +44,4 @@ def load(folder: str) -> Tokens:
             return msgspec.json.decode(file.read(), type=Tokens)
     except msgspec.DecodeError:
         remedy = "Delete it, and `backlore serve` makes new tokens."
-        raise Error("bad_tokens", f"{path} is damaged.", remedy) from None
+        raise Error("damaged_file", f"{path} is damaged.", remedy) from None

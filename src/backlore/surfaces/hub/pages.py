@@ -65,7 +65,7 @@ class HubSite(Site):
                 Markup("{} {}").format(each.name, formats.ago(beat) if beat else "never")
                 for each in library.devices()
                 for beat in [each.last_heartbeat]
-                if not (each.is_browser or each.revoked)
+                if not (each.browser or each.revoked_at)
             )
             return Link("Last heartbeat: " + (beats or "no device yet"), "/devices")
         return None

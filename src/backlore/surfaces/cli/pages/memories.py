@@ -35,8 +35,8 @@ def review(page: Page, reply: Review) -> Iterator[str]:
 
 def decided(page: Page, reply: Decided) -> Iterator[str]:
     yield f"{reply.id} is {'still ' * (reply.status == 'pending')}{reply.status}."
-    if reply.file and reply.status == "approved":
-        yield f"You can edit it: {harmless(reply.file)}"
+    if reply.path and reply.status == "approved":
+        yield f"You can edit it: {harmless(reply.path)}"
 
 
 def _heading(memory: Memory) -> Iterator[str]:
@@ -45,8 +45,8 @@ def _heading(memory: Memory) -> Iterator[str]:
     yield joined(paint("bold", memory.id), status, age(memory.audit[-1].time), project)
     lead = f"Forget {memory.target}, because: " if memory.action == "forget" else ""
     yield _quoted(lead + memory.summary)
-    if memory.file:
-        yield "  " + paint("dim", memory.file)
+    if memory.path:
+        yield "  " + paint("dim", memory.path)
     if memory.problem:
         yield "  " + paint("red", memory.problem)
 

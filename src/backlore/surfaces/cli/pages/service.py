@@ -7,6 +7,6 @@ from backlore.surfaces.commands.service import Service
 
 def service(page: Page, reply: Service) -> Iterator[str]:
     state = "running" if reply.running else "stopped" if reply.installed else "not installed"
-    yield joined(paint("bold", state), reply.manager, paint("dim", reply.file))
+    yield joined(paint("bold", state), reply.manager, paint("dim", reply.path))
     if reply.url:
         yield f"A daemon serves at {reply.url}"

@@ -7,12 +7,16 @@ from backlore.surfaces.cli.style import harmless, paint
 
 def setup_report(page: Page, reply: SetupReport) -> Iterator[str]:
     for client in reply.clients:
+        if client.problem:
+            yield f"{paint('bold', client.client)}: {paint('red', 'failed')}"
+            yield f"  {harmless(client.problem)}"
+            continue
         if not client.changes:
-            state = "nothing to remove" if reply.removing else "already set up"
+            state = "nothing to remove" if reply.remove else "already set up"
         elif client.applied:
-            state = "removed" if reply.removing else "added"
+            state = "removed" if reply.remove else "added"
         else:
-            state = "would remove" if reply.removing else "would add"
+            state = "would remove" if reply.remove else "would add"
         yield f"{paint('bold', client.client)}: {state}"
         for change in client.changes:
             yield from map(harmless, str(change).splitlines())

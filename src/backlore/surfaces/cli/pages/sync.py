@@ -8,8 +8,9 @@ from backlore.text.times import iso
 
 
 def synced(page: Page, reply: Synced) -> Iterator[str]:
-    batches = counted(reply.batches, "batch", "es")
-    yield f"Sent {batches} ({_size(reply.bytes)})." if reply.batches else "Nothing new was sent."
+    batches = counted(reply.batch_count, "batch", "es")
+    sent = f"Sent {batches} ({_size(reply.bytes)})."
+    yield sent if reply.batch_count else "Nothing new was sent."
     for each in reply.set_aside:
         yield f"{paint('red', f'Set aside: {each.subject}')}\n  {harmless(each.reason)}"
 
@@ -48,15 +49,13 @@ def sync_state(page: Page, reply: SyncState) -> Iterator[str]:
             counted(reply.session_count, "session"),
             f"heartbeat {age(reply.last_heartbeat)}",
             f"sent {age(reply.last_sent)}",
-            f"backfill {age(reply.last_backfill)}"
-            if reply.is_covered
-            else "first run not finished",
+            f"backfill {age(reply.last_backfill)}" if reply.covered else "first run not finished",
         )
     for project in reply.projects:
         yield "  " + paint("dim", project)
-    if reply.waiting:
+    if reply.waiting_count:
         retry = f" Next attempt: {reply.next_attempt}." if reply.next_attempt else ""
-        batches = counted(reply.waiting, "batch", "es")
+        batches = counted(reply.waiting_count, "batch", "es")
         yield f"Waiting: {batches} ({_size(reply.waiting_bytes)}).{retry}"
     for problem in reply.problems:
         yield f"{paint('red', problem.cause)}\n  {harmless(problem.remedy)}"
