@@ -1,4 +1,4 @@
-"""The daemon: searches during a first build, warm calls, freshness and idle cost.
+"""The start of `mcp`; the daemon during a first build, warm, and idle; and its freshness.
 
 python benchmarks/servers.py HOME
 
@@ -8,6 +8,7 @@ HOME is a corpus. One small transcript is added to it for a moment.
 import json
 import os
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -16,9 +17,37 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
-from common import environment, needles, seconds, serving, spread
+from common import BACKLORE, environment, needles, seconds, serving, spread
 
 QUERY = "return [overview()['totals'], search('error')['total'], len(failures())]"
+
+
+def until_tools(env: dict[str, str]) -> float:
+    """Seconds from starting `backlore mcp` to its list of tools."""
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    hello["clientInfo"] = {"name": "benchmark", "version": "1"}
+    messages = (
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/list"},
+    )
+    began, pipe = time.perf_counter(), subprocess.PIPE
+    with subprocess.Popen([BACKLORE, "mcp"], env=env, stdin=pipe, stdout=pipe, text=True) as server:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            if "id" in message:
+                reply = json.loads(server.stdout.readline())
+        assert reply["result"]["tools"]
+        return time.perf_counter() - began
+
+
+def mcp_start(home: Path) -> None:
+    """Each time on a new archive, so that a first build competes with it."""
+    times = []
+    for _ in range(10):
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as data:
+            times.append(until_tools(environment(home, Path(data))))
+    print(f"From starting `mcp` to its tools: {spread(times)}")
 
 
 def during_a_build(client: httpx.Client, words: list[str]) -> None:
@@ -92,6 +121,7 @@ def idle(pid: int, duration: float = 30) -> None:
 
 
 def main(home: Path) -> None:
+    mcp_start(home)
     words = [each["needle"] for each in random.Random(1).sample(needles(home), 30)]
     words += [
         "error",

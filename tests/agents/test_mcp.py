@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -22,6 +24,19 @@ def test_the_tools_are_the_operations_for_agents_and_fit_a_small_budget(home):
     assert "search" in reading and not {"tasks_write", "build"} & set(reading)
     assert tools["tasks_write"]["annotations"]["destructiveHint"]
     assert "read-only" in refused["error"]["message"]
+
+
+def test_the_server_loads_the_rest_of_the_sdk_only_if_that_is_asked_for():
+    code = """if True:
+        import sys
+        from backlore.surfaces import mcp_loading
+        with mcp_loading.quickly():
+            import backlore.surfaces.mcp
+        assert not {"mcp.client", "mcp.server.mcpserver"} & set(sys.modules)
+        from mcp import ClientSession
+        from mcp.server import MCPServer
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_first_build_neither_blocks_the_handshake_nor_waits_for_a_call(home):

@@ -157,6 +157,19 @@ def test_with_no_client_named_a_bad_file_does_not_hold_up_the_others(home):
     assert "claude: failed" in home.cli("setup").out
 
 
+@pytest.mark.parametrize(
+    ("text", "wait"),
+    [("#:schema x\n[tui]\na = 1\n", 10_000), ("mcp_optional_startup_grace_ms = 5\n", 5)],
+)
+def test_codex_is_told_to_wait_for_servers_unless_its_user_has_said_how_long(home, text, wait):
+    path = put(client_of("codex").servers_file, text)
+    said = home.cli("setup", "codex").out
+    assert tomllib.loads(path.read_text())["mcp_optional_startup_grace_ms"] == wait
+    assert path.read_text().startswith(text[:10]) and ("for all servers" in said) == (wait != 5)
+    home.cli("setup", "codex", "--remove")
+    assert path.read_text() == text
+
+
 def test_a_linked_file_stays_a_link_with_its_mode_and_its_secrets_are_not_shown(home, tmp_path):
     target = put(tmp_path / "dotfiles.json", '{"token": "hush"}')
     target.chmod(0o640)

@@ -21,6 +21,7 @@ class Client(Struct, kw_only=True):
     has_args: bool = True  # Otherwise `command` is a list.
     env_key: str = "env"
     env: dict[str, str] = {}  # BACKLORE_CLIENT, if it tells its servers no session.
+    is_impatient: bool = False  # See `codex_wait`.
     skills: str
     hooks_file: str | None = None
     advice: str | None = None
@@ -61,6 +62,7 @@ def clients(env: Mapping[str, str]) -> dict[str, Client]:
             folder=codex,
             servers_file=join(codex, "config.toml"),
             servers_key="mcp_servers",
+            is_impatient=True,
             skills=join(codex, "skills"),
             hooks_file=join(codex, "hooks.json"),
             advice="Codex runs a hook only once you trust it: type /hooks there, and review it.",

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
-from backlore.clients import launch
+from backlore.clients import codex_wait, launch
 from backlore.clients.catalog import Client, clients
 from backlore.clients.files import Edit, content_of, text_of
 from backlore.clients.settings import Settings
@@ -55,6 +55,7 @@ def _is_shared(client: Client, env: Mapping[str, str]) -> bool:
 def _server(client: Client, env: Mapping[str, str], remove: bool) -> list[Edit]:
     settings, keys = Settings(client.servers_file), [client.servers_key, NAME]
     if remove:
+        codex_wait.remove(settings)
         if NAME in settings.get(keys[:1]):
             settings.drop(keys)
         return settings.edit("MCP server", None)
@@ -75,7 +76,10 @@ def _server(client: Client, env: Mapping[str, str], remove: bool) -> list[Edit]:
         if old and old.get(name) != value:
             settings.put([*keys, name], value)
     shown = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
-    return settings.edit("MCP server", " ".join([*shown, shlex.join(command)]))
+    detail = " ".join([*shown, shlex.join(command)])
+    if client.is_impatient and codex_wait.add(settings):
+        detail += f"; and for all servers, {codex_wait.SETTING}"
+    return settings.edit("MCP server", detail)
 
 
 def _hook(settings: Settings, line: str, remove: bool) -> list[Edit]:
