@@ -1,9 +1,12 @@
-"""`page_overview`, `page_places` and `page_progress`: the archive as a whole."""
+"""The web app's operations on the archive as a whole."""
 
+import sys
 import time
+from collections import Counter, defaultdict
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from backlore.archive import digests, trends
 from backlore.archive.schema import DAY
@@ -20,14 +23,28 @@ from backlore.operations.registry import PAGES, Nothing, operation
 _RANKED, _PROJECTS = 8, 300
 
 
-class PageOverview(Struct, kw_only=True):
+class Period(Struct, kw_only=True):
     days: Annotated[
         Annotated[int, Meta(ge=1, le=36_500)] | None, Meta(description="Only the last so many.")
     ] = None
 
+    def chosen(self) -> Selection:
+        since = int(time.time() * 1000) - self.days * DAY if self.days else None
+        return Selection(kinds=MESSAGES + ACTIVITIES, since=since)
+
+
+class Activity(Struct):
+    days: list[trends.Day]
+
+
+@operation(callers=PAGES, example="page activity")
+def page_activity(context: Context, request: Period) -> Activity:
+    """Events by day and source. It takes nothing in: `status`, beside it, does."""
+    with reading_of(replace(context, is_caught_up=True)) as reading:
+        return Activity(trends.activity(reading.archive, reading.reader.where(request.chosen())))
+
 
 class Trends(Struct, kw_only=True):
-    activity: list[trends.Day]
     models: list[digests.Item]
     projects: list[digests.Item]
     tools: list[trends.Tool]
@@ -35,19 +52,25 @@ class Trends(Struct, kw_only=True):
 
 
 @operation(callers=PAGES, example="page overview")
-def page_overview(context: Context, request: PageOverview) -> Trends:
-    """Activity by day, tokens by model and project, and the tools that fail most."""
-    since = int(time.time() * 1000) - request.days * DAY if request.days else None
-    with reading_of(context) as reading:
-        archive, reader = reading.archive, reading.reader
-        chosen = Selection(kinds=MESSAGES + ACTIVITIES, since=since)
+def page_overview(context: Context, request: Period) -> Trends:
+    """Tokens by model and project, and the tools that fail most. It too takes nothing in."""
+    with reading_of(replace(context, is_caught_up=True)) as reading:
+        archive, reader, chosen = reading.archive, reading.reader, request.chosen()
+        usage = digests.usage(archive, reader, chosen, ["model", "project"], sys.maxsize)
         return Trends(
-            activity=trends.activity(archive, reader.where(chosen)),
-            models=digests.usage(archive, reader, chosen, ["model"], _RANKED),
-            projects=digests.usage(archive, reader, chosen, ["project"], _RANKED),
+            models=_largest(usage, "model"),
+            projects=_largest(usage, "project"),
             tools=trends.failing_tools(archive, reader, reader.where(chosen), _RANKED),
             retention=retention.of(reading.config),
         )
+
+
+def _largest(usage: list[digests.Item], by: str) -> list[digests.Item]:
+    sums: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+    for row in usage:
+        sums[row[by]].update({name: row[name] for name in ("input", "output", "total")})
+    ranked = sorted(sums.items(), key=lambda pair: -pair[1]["total"])
+    return [{by: key, **tokens} for key, tokens in ranked[:_RANKED]]
 
 
 class Places(Struct):

@@ -5,6 +5,7 @@ import os
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from backlore.archive.reader import Reader
 from backlore.archive.selection import Selection
 from backlore.archive.views import Coverage, Tokens
 from backlore.model import KINDS
@@ -60,7 +61,8 @@ def status(context: Context, request: Nothing) -> State:
                 bytes=sizes.get(source, 0) + logs.get(source, 0),
                 log_bytes=logs.get(source, 0),
                 roots=[Root(reading.printable(root), os.path.isdir(root)) for root in roots],
-                tokens=reader.sessions.tokens(reader.where(Selection(kinds=KINDS, source=source))),
+                # Each sum reads all usage, and most sources have no history.
+                tokens=_tokens(reader, source) if source in sizes else Tokens(0, 0, 0, 0),
             )
             for source, roots in places.items()
         ]
@@ -78,3 +80,7 @@ def status(context: Context, request: Nothing) -> State:
             hint=None if totals.event_count else reading.no_history(),
             degraded=reading.degraded(),
         )
+
+
+def _tokens(reader: Reader, source: str) -> Tokens:
+    return reader.sessions.tokens(reader.where(Selection(kinds=KINDS, source=source)))

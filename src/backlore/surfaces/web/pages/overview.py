@@ -1,5 +1,6 @@
 """The archive as a whole."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from typing import Any
 
@@ -16,7 +17,11 @@ def overview(visit: Visit) -> Response[Any]:
     if visit.part:
         return show(visit, "progress.html", progress=progress)
     days = visit.number("days")
-    trends = visit.call("page_overview", days=days)
+    # Each reads a whole table, and SQLite lets other threads run meanwhile.
+    with ThreadPoolExecutor() as pool:
+        activity = pool.submit(visit.call, "page_activity", days=days)
+        trends = pool.submit(visit.call, "page_overview", days=days)
+        state = visit.call("status")
     try:
         sync, sync_error = visit.offered("sync_status"), None
     except Error as error:
@@ -25,9 +30,9 @@ def overview(visit: Visit) -> Response[Any]:
         visit,
         "overview.html",
         progress=progress,
-        state=visit.call("status"),
-        trends=trends,
-        plot=plots.over_time(trends.activity, days, date.today()),
+        state=state,
+        trends=trends.result(),
+        plot=plots.over_time(activity.result().days, days, date.today()),
         days=days,
         sync=sync,
         sync_error=sync_error,
