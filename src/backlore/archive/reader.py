@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import apsw
@@ -53,7 +54,9 @@ class Reader:
         self.redacted: set[str] = set()
         self.safe = Masker(self.redacted)
         self.hidden = _excluded(archive, config) | room_access.hidden_sessions(archive, config)
-        self.sessions = Directory(archive, self.hidden, self.safe, self._opening_words)
+        # Not a method: in a cycle, a server would keep each reader's texts until a collection.
+        titled = partial(_opening_words, archive, self.redacted)
+        self.sessions = Directory(archive, self.hidden, self.safe, titled)
         self.unindexed = Unindexed(archive)
 
     def where(self, chosen: Selection) -> Where:
@@ -168,13 +171,7 @@ class Reader:
         return [FileView(self.safe(path), bool(changed)) for path, changed in rows]
 
     def first_line(self, row: Row, length: int) -> str:
-        text = self.text(row)
-        head = text.peek(0, 1000).removeprefix("*** Begin Patch")
-        line = head.lstrip().partition("\n")[0].rstrip()
-        start = text.peek(0, 1000).find(line)
-        if len(line) <= length:
-            return text.show(start, start + len(line))
-        return text.show(start, text.outside_labels(start + length, forwards=True)) + "…"
+        return _first_line(self.text(row), length)
 
     def coverage(self, where: Where) -> Coverage:
         """The sessions and the time that a search covers, before filters on single events."""
@@ -199,16 +196,6 @@ class Reader:
         written_at = self._archive.value("SELECT value FROM meta WHERE name = 'written_at'")
         return self._archive.size(), written_at
 
-    def _opening_words(self, session: int) -> str | None:
-        """A title for a session that has none: its first prompt that is not a bare command."""
-        rows = self._archive.rows(
-            f"SELECT {_COLUMNS} FROM events e WHERE session = ? AND kind = ? ORDER BY id LIMIT 5",
-            *(session, CODES["user"]),
-        )
-        prompts = sorted(Row(*row) for row in rows)
-        prompts.sort(key=lambda row: self.text(row).peek(0, 1) == "/")
-        return self.first_line(prompts[0], _TITLE_LENGTH) if prompts else None
-
     def _call(self, row: Row, call: int | None) -> str | None:
         """The first line of the call that an event is, or answers."""
         if row.kind == "tool_call":
@@ -226,6 +213,26 @@ class Reader:
 
     def _select(self, sql: str, values: dict[str, Any]) -> list[Any]:
         return self._archive.connection.execute(sql, values).fetchall()
+
+
+def _first_line(text: Text, length: int) -> str:
+    head = text.peek(0, 1000).removeprefix("*** Begin Patch")
+    line = head.lstrip().partition("\n")[0].rstrip()
+    start = text.peek(0, 1000).find(line)
+    if len(line) <= length:
+        return text.show(start, start + len(line))
+    return text.show(start, text.outside_labels(start + length, forwards=True)) + "…"
+
+
+def _opening_words(archive: Archive, redacted: set[str], session: int) -> str | None:
+    """A title for a session that has none: its first prompt that is not a bare command."""
+    rows = archive.rows(
+        f"SELECT {_COLUMNS} FROM events e WHERE session = ? AND kind = ? ORDER BY id LIMIT 5",
+        *(session, CODES["user"]),
+    )
+    prompts = [Text(archive, first, count, redacted) for *_, first, count in sorted(rows)]
+    prompts.sort(key=lambda text: text.peek(0, 1) == "/")
+    return _first_line(prompts[0], _TITLE_LENGTH) if prompts else None
 
 
 def _excluded(archive: Archive, config: Config) -> set[int]:
