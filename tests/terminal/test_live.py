@@ -1,5 +1,7 @@
 """Search and `tail`, while a terminal runs and after."""
 
+import tracemalloc
+
 import pytest
 
 from backlore.archive.lock import write_lock
@@ -146,7 +148,9 @@ def test_tail_opens_only_the_last_frames(home, monkeypatch):
     ended_log(home, b"x" * 100 + b"a line\n" * 600_000)
     home.api.build()
     opened, unpacked = set(), logs._unpacked
-    monkeypatch.setattr(logs, "_unpacked", lambda path: opened.add(path[-6:]) or unpacked(path))
+    monkeypatch.setattr(
+        logs, "_unpacked", lambda path, at: opened.add(path[-6:]) or unpacked(path, at)
+    )
     assert home.api.tail("t1")["text"].endswith("a line\n")
     assert opened == {"07.zst", "08.zst"}
 
@@ -204,3 +208,19 @@ def test_a_damaged_log_gives_what_is_readable_and_names_the_rest(home):
     home.api.build()
     assert home.snippets("line 0000001") and home.snippets("line 0059999")
     assert "524,288 and 1,048,576" in home.snippets("log is damaged")[0]
+
+
+def test_a_server_keeps_no_old_copies_of_a_growing_log(home):
+    log = live_log(home)
+    log.write(now(), numbered(0, 10_000))
+    home.api.build()
+    tracemalloc.start()
+    try:
+        for number in range(20):
+            log.write(now(), b"more\r\n")
+            assert logs.Log(str(home.data), "t1").end().offset == log.written, number
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        log.close()
+    assert held < 2 * log.written

@@ -9,7 +9,6 @@ import struct
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -23,6 +22,8 @@ RECORD = struct.Struct("<cqI")  # Its kind, its time, and the length of what fol
 SIZE = struct.Struct("<HH")
 OUTPUT, RESIZE = b"o", b"r"
 HEADER = "session.json"
+_MOST_LOOKS = 32
+_last_looks: dict[str, tuple[tuple[str, int, int], bytes]] = {}
 
 
 class Header(Struct, kw_only=True):
@@ -82,8 +83,10 @@ class Log:
         # In this order: once the recorder is gone, the header is final.
         self.is_live = is_locked(self.path)
         self.header = _header(self.path)
+        if not self.is_live:
+            _last_looks.pop(self.path, None)
         self.damaged: set[int] = set()  # Frames found wanting so far.
-        self._last: bytes | None = None
+        self._last: tuple[int, bytes] | None = None  # The last frame's records, from where on.
         self._packed = 0
         with suppress(FileNotFoundError):
             self._packed = os.path.getsize(frame_path(self.path, self.header.last_frame))
@@ -125,13 +128,14 @@ class Log:
         """From `place` on, moving it past each. Offsets jump where frames are gone."""
         place.packed = -1
         while True:
-            records = self._records(place.frame)
-            while (start := place.within + RECORD.size) <= len(records):
-                kind, time, length = RECORD.unpack_from(records, place.within)
+            skipped = place.within
+            records = self._records(place.frame, skipped)
+            while (start := place.within - skipped + RECORD.size) <= len(records):
+                kind, time, length = RECORD.unpack_from(records, start - RECORD.size)
                 if start + length > len(records):
                     break
                 data, offset = records[start : start + length], place.offset
-                place.within = start + length
+                place.within += RECORD.size + length
                 if kind == OUTPUT:
                     place.offset += length
                     yield Chunk(time, offset, data, (0, 0))
@@ -149,14 +153,17 @@ class Log:
                     self.damaged.add(place.frame)
             place.frame, place.within, place.offset = following, 0, following * FRAME
 
-    def _records(self, number: int) -> bytes:
-        """The last frame is read once, so that a growing log holds still for its reader."""
+    def _records(self, number: int, start: int) -> bytes:
+        """The last frame ends where it first did, so that a growing log holds still."""
+        path = frame_path(self.path, number)
         if number != self.header.last_frame:
-            return _unpacked(frame_path(self.path, number))
+            return _unpacked(path, start)
         if self._last is None:
-            path = frame_path(self.path, number)
-            self._last = _growing(path, self._packed) if self.is_live else _unpacked(path)
-        return self._last
+            read = _growing(path, start, self._packed) if self.is_live else _unpacked(path, start)
+            self._last = start, read
+        elif start < self._last[0]:
+            self._last = start, _unpacked(path, start)[: self._last[0] - start + len(self._last[1])]
+        return self._last[1][start - self._last[0] :]
 
 
 def total_disk_bytes(home: str) -> int:
@@ -171,19 +178,34 @@ def disk_bytes(folder: str) -> int:
         return disk_bytes(folder) if os.path.isdir(folder) else 0  # A frame went meanwhile.
 
 
-@lru_cache(32)
-def _growing(path: str, size: int) -> bytes:
-    """A read looks at each live log twice: to choose what to index, and to scan the rest."""
-    return _unpacked(path)
+def _growing(path: str, start: int, size: int) -> bytes:
+    """A read looks at each live log twice: to choose what to index, and to scan the rest.
+
+    Only the latest look at a log is kept, and only until the next, as servers run for months.
+    """
+    folder, look = os.path.dirname(path), (path, start, size)
+    if (last := _last_looks.pop(folder, None)) and last[0] == look:
+        return last[1]
+    if len(_last_looks) >= _MOST_LOOKS:
+        _last_looks.clear()
+    records = _unpacked(path, start)
+    _last_looks[folder] = look, records
+    return records
 
 
-def _unpacked(path: str) -> bytes:
-    """As much as is readable: a frame may be unfinished, torn or gone."""
+def _unpacked(path: str, start: int) -> bytes:
+    """From `start` on, as much as is readable: a frame may be unfinished, torn or gone."""
     decompressor, parts = zstd.ZstdDecompressor(), []
     try:
         with open(path, "rb") as file:
-            while not decompressor.eof and (packed := file.read(16 << 10)):
-                parts.append(decompressor.decompress(packed))
+            while not decompressor.eof:
+                packed = file.read(16 << 10) if decompressor.needs_input else b""
+                # In small parts, whose memory is used again: fresh pages cost more than unpacking.
+                part = decompressor.decompress(packed, 32 << 10)
+                if not (packed or part) and decompressor.needs_input and not file.peek(1):
+                    break
+                parts.append(part[start:])
+                start = max(0, start - len(part))
     except (FileNotFoundError, zstd.ZstdError):
         pass
     return b"".join(parts)
