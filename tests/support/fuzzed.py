@@ -1,40 +1,45 @@
 """Our parsers as functions of arbitrary bytes. Each raises only if the product has a fault.
 
-For JSON formats the bytes steer changes to a valid sample, as most random bytes are no JSON.
-The tests feed them seeded bytes, and benchmarks/fuzz.py has atheris steer.
+The tests feed them seeded bytes, and benchmarks/fuzz.py has atheris steer. Every input is parsed.
+Storing it and reading it back take far longer, so that is done for each new kind of value that a
+parser gives, and for one in 32 of the rest.
 """
 
 import contextlib
+import functools
 import gzip
 import json
 import os
 import shutil
+import zlib
 from datetime import UTC, datetime
 
 import apsw
+import msgspec
 import re2
 
 from backlore.archive import writer
 from backlore.archive.database import Archive
 from backlore.config import Config
 from backlore.errors import Refusal
+from backlore.indexing import recordings
 from backlore.indexing.parcels import parcels_of
 from backlore.indexing.plan import Job
 from backlore.operations import filters
+from backlore.rooms.imports import agent_kit, slack_export
+from backlore.sources import ADAPTERS
+from backlore.terminal import logs_folder
 from backlore.terminal.screen import Screen, as_read
 from backlore.text import times
 from backlore.text.clean import clean
 from backlore.text.fold import fold
 from backlore.text.secrets import find_secrets, mask
 from backlore.text.words import fragments
+from backlore.upkeep import merging
 from support import histories
 from support.histories import Row
+from support.variations import Dice, Sample, words_of
 
-ODD = [
-    None, True, 0, -1, 1.5, 2**31, 2**63, -(2**63) - 1, 10**30, 1e308, float("nan"), "", " ", "\0",
-    "\ud800", "\x1b[", "../..", "a:b/c", "0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59",
-    "9" * 5000, "²", "{", "[" * 2000, '{"a": "\\ud800"}', [], {}, [None], [[]], [{}], {"": {}},
-]  # fmt: skip
 HISTORIES = [(source, *history()) for source, its in histories.HISTORIES.items() for history in its]
 _POST = {"ts": "1772323200.000100", "user": "U1", "text": "hi <@U1>", "files": [{"name": "a"}]}
 _SAID = {"id": "m1", "from": "@ada", "body": "hi", "created_at": "2026-03-01T00:00:00Z"}
@@ -46,6 +51,8 @@ _EVENT = {
     "message": {"stream": "", "ordinal": 1, "thread": "3" * 13}, "redacted": ["password"],
 }  # fmt: skip
 _SPAN = {"started": _EVENT["time"], "ended": _EVENT["time"]}
+_USED = {"model": "m", "input": 1, "output": 2, "cache_read": 3, "cache_write": 4}
+_RUN = {"name": "n", "duration_ms": 1, "tokens": 2, "agents": [{"session": "pi:b", "tokens": 1}]}
 _CAST = {"version": 2, "width": 80, "height": 24, "timestamp": 1e9, "title": "t"}
 IMPORTS = [
     {"a.cast": [_CAST, [0.5, "o", "hi\r\n"], [1, "r", "90x30"], [2, "x", "1"]]},
@@ -57,6 +64,7 @@ IMPORTS = [
         ],
         "timing": [b"H 0.000000 OUTPUT_LOG x\nO 0.100000 4\nS 0.100000 SIGWINCH ROWS=1 COLS=2\n"],
     },
+    {"a.cast": [{"version": 3, "term": {"cols": 80, "rows": 24}}, [0.5, "o", "hi"], [1, "x", "1"]]},
     {"a.log.gz": [gzip.compress(b"plain \x1b[1mlog\n", mtime=0)]},
     {
         "channels.json": [[{"id": "C1", "name": "dev"}]],
@@ -92,120 +100,153 @@ IMPORTS = [
             },
             _EVENT,
             _EVENT | {"id": "4" * 13, "session": "pi:a", "kind": "user"},
+            {"type": "usage", "id": "5" * 13, "session": "pi:a", "time": _EVENT["time"], **_USED},
+            {"type": "workflow", "session": "pi:a", "run": "r", "time": _EVENT["time"], **_RUN},
             {"type": "end", "session_count": 1, "event_count": 1, "redacted": []},
         ]
     },
 ]
 
 
-class Dice:
-    def __init__(self, data):
-        self.data, self.at = data, 0
-
-    def take(self, count):
-        self.at += count
-        return self.data[self.at - count : self.at]
-
-    def below(self, bound):
-        return int.from_bytes(self.take(1 + (bound > 256))) % bound
-
-    def pick(self, choices):
-        return choices[self.below(len(choices))]
+_SHARED = ("sources/calls", "sources/commands", "sources/content", "sources/spills")
+_IMPORTERS = (merging, slack_export, agent_kit, recordings)
+_IMPORTING = ("rooms/imports", "rooms/slack_text", "rooms/groupmind_text", "upkeep/export_format")
+_STORED = ("sessions", "events", "usage", "workflows", "rooms", "room_messages", "paths")
+_words = functools.cache(words_of)
 
 
-def _places(value):
-    inner = value.items() if isinstance(value, dict) else enumerate(value)
-    for key, each in list(inner):
-        yield value, key
-        if isinstance(each, dict | list):
-            yield from _places(each)
-
-
-def _copy(value):
-    if isinstance(value, dict):
-        return {key: _copy(each) for key, each in value.items()}
-    return [_copy(each) for each in value] if isinstance(value, list | tuple) else value
-
-
-def changed(records, dice):
-    records = _copy(records)
-    for _ in range(1 + dice.below(4)):
-        if not (places := list(_places(records))):
-            break
-        (holder, key), how = dice.pick(places), dice.below(6)
-        if how == 0:
-            del holder[key]
-        elif how == 1:
-            other, name = dice.pick(places)
-            holder[key] = _copy(other[name])
-        elif how == 2 and isinstance(old := holder[key], str | bytes):
-            at, new = dice.below(len(old) + 1), dice.take(dice.below(24))
-            new = new if isinstance(old, bytes) else new.decode(errors="surrogateescape")
-            holder[key] = old[:at] + new + old[at + dice.below(8) :]
-        else:
-            holder[key] = _copy(dice.pick(ODD))
-    return records
-
-
-def _written(path, records, dice):
+def _bytes_of(records, dice):
     data = b"".join(
         r if isinstance(r, bytes) else json.dumps(r, default=repr).encode() + b"\n" for r in records
     )
     if dice.below(4) == 3:
         at = dice.below(len(data) + 1)
         data = data[:at] + dice.take(dice.below(16)) + data[at + dice.below(40) :]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
+    return data
 
 
-def _rows(path, rows, dice):
-    for each in path.parent.glob(f"{path.name}*"):
-        each.unlink()
-    with contextlib.closing(histories.connect(path)) as connection:
-        for row, values in zip(rows, changed([row.values for row in rows], dice), strict=False):
-            with contextlib.suppress(apsw.Error, TypeError, OverflowError, UnicodeError):
-                histories.insert(connection, Row(row.table, values))  # If SQLite can hold it.
+def _kind_of(value):
+    """Values of one kind are alike to the archive and to its readers."""
+    if isinstance(value, str):
+        is_encodable = value.encode(errors="replace").decode() == value
+        marks = [mark in value for mark in "\0\x1b\n:/"]
+        return value.isascii(), is_encodable, *marks, len(value).bit_length() // 4
+    if isinstance(value, int):
+        return value < 0, value.bit_length() // 4
+    if isinstance(value, msgspec.Struct):
+        return tuple(map(_kind_of, msgspec.structs.astuple(value)))
+    return frozenset(map(_kind_of, value)) if isinstance(value, list | tuple) else type(value)
+
+
+class _Forgetful(Archive):
+    """Its transactions lie inside one that is rolled back."""
+
+    @contextlib.contextmanager
+    def writing(self, patience=0):
+        yield
+
+    @contextlib.contextmanager
+    def trial(self):
+        self.rows("BEGIN")
+        try:
+            yield
+        finally:
+            self.rows("ROLLBACK")
 
 
 class Targets:
     def __init__(self, home):
-        self.home, self.archive = home, Archive(str(home.path / "adapters"))
+        self.home, self.archive = home, _Forgetful(str(home.path / "trials"))
+        self.config, self.stored = Config(self.archive.folder), 0
+        self._kinds, self._databases = set(), {}
+
+    def close(self):
+        for each in (self.archive, *self._databases.values()):
+            each.close()
+
+    def _is_worth_storing(self, data, rows):
+        known = len(self._kinds)
+        for name, values in rows:
+            self._kinds.update((name, *each) for each in enumerate(map(_kind_of, values)))
+        is_worth = len(self._kinds) > known or zlib.crc32(data) % 32 == 0
+        self.stored += is_worth
+        return is_worth
+
+    @functools.cached_property
+    def _histories(self):
+        by_source = {}
+        for source, name, records in HISTORIES:
+            tables = [each.table for each in records if isinstance(each, Row)]
+            plain = [each.values for each in records] if tables else records
+            sample = Sample(plain, _words(f"sources/{source}", *_SHARED))
+            (path := self.home.path / "inputs" / name).parent.mkdir(parents=True, exist_ok=True)
+            by_source.setdefault(source, []).append((path, tables, sample))
+        return list(by_source.items())
+
+    def _fill(self, path, tables, rows):
+        if path not in self._databases:
+            self._databases[path] = histories.connect(path)
+        with self._databases[path] as connection:
+            for table in set(tables):
+                connection.execute(f"DELETE FROM {table}")
+            for row in map(Row, tables, rows):
+                with contextlib.suppress(apsw.Error, TypeError, OverflowError, UnicodeError):
+                    histories.insert(connection, row)  # If SQLite can hold it.
 
     def adapters(self, data):
+        """An input is read while it is half written, and then from that cursor on."""
         dice = Dice(data)
-        source, name, records = dice.pick(HISTORIES)
-        path = self.home.path / "inputs" / name
-        if isinstance(records[0], Row):
-            _rows(path, records, dice)
-        else:
-            _written(path, changed(records, dice), dice)
-        job = Job(source, os.fsencode(path), "", 0, 0)
-        self.archive.connection.execute("BEGIN")
-        try:
-            for parcel in parcels_of(job, Config(self.archive.folder)):
+        source, its = dice.pick(self._histories)
+        path, tables, sample = dice.pick(its)
+        content = sample.changed(dice) if tables else _bytes_of(sample.changed(dice), dice)
+        cursor, records, cut = None, [], dice.below(2 * len(content) + 1)
+        for part in (content[:cut], content)[not 0 < cut < len(content) :]:
+            self._fill(path, tables, part) if tables else path.write_bytes(part)
+            try:
+                records += ADAPTERS[source].read(str(path), cursor)
+            except OSError:
+                break  # An adapter's way to refuse a whole input.
+            cursor = records[-1]
+        rows = [((source, type(each)), msgspec.structs.astuple(each)) for each in records]
+        if not self._is_worth_storing(data, rows):
+            return
+        with self.archive.trial():
+            for parcel in parcels_of(Job(source, os.fsencode(path), "", 0, 0), self.config):
                 writer.store(self.archive, parcel)
-            for (time,) in self.archive.rows(
-                "SELECT time FROM events UNION SELECT time FROM usage"
-            ):
-                assert time >= 0 and times.iso(time)
-        finally:
-            self.archive.connection.execute("ROLLBACK")
+            sql = "SELECT time FROM events UNION SELECT time FROM usage"
+            assert all(time >= 0 and times.iso(time) for (time,) in self.archive.rows(sql))
+
+    @functools.cached_property
+    def _imports(self):
+        cases = []
+        for number, files in enumerate(IMPORTS):
+            folder = self.home.path / "imports" / str(number)
+            for name, records in files.items():
+                histories.append(folder / name, *records)
+                first = folder if "channels.json" in files else folder / next(iter(files))
+                cases.append((first, folder / name, Sample(records, _words(*_IMPORTING))))
+        return cases
 
     def importers(self, data):
-        dice, folder = Dice(data), self.home.path / "import"
-        for each in (folder, self.home.data):
-            shutil.rmtree(each, ignore_errors=True)
-        files = dice.pick(IMPORTS)
-        victim = dice.pick(list(files))
-        for name, records in files.items():
-            is_it = name == victim
-            _written(
-                folder / name,
-                changed(records, dice) if is_it else records,
-                dice if is_it else Dice(b""),
-            )
-        for words in (("import", folder), ("export",), ("sessions",)):
-            assert self.home.cli(*words).code in ((0, 2) if words[0] == "import" else (0,))
+        dice = Dice(data)
+        first, victim, sample = dice.pick(self._imports)
+        victim.write_bytes(_bytes_of(sample.changed(dice), dice))
+        try:
+            if self._is_worth_storing(data, self._imported(first)):
+                shutil.rmtree(self.home.data, ignore_errors=True)
+                assert self.home.cli("import", first).code in (0, 2)
+                for words in (["export"], ["sessions"], ["rooms", "list"], ["search", "hi"]):
+                    assert self.home.cli(*words).code == 0
+        finally:
+            victim.write_bytes(histories.lines(sample.records))
+            shutil.rmtree(logs_folder(self.config.folder), ignore_errors=True)
+
+    def _imported(self, path):
+        archive = self.archive
+        with archive.trial(), contextlib.suppress(Refusal):
+            any(each.take(archive, self.config, str(path), None) for each in _IMPORTERS)
+            return [((path, t), row) for t in _STORED for row in archive.rows(f"SELECT * FROM {t}")]
+        return []
 
     def escapes(self, data):
         dice = Dice(data)

@@ -17,4 +17,4 @@ def test_no_input_breaks_a_parser(home, name):
         data = bytearray(dice.choice(fuzzed.SEEDS.get(name, [dice.randbytes(48)])))
         data[dice.randrange(len(data))] = dice.randrange(256)
         getattr(targets, name)(bytes(data))
-    targets.archive.close()
+    targets.close()
