@@ -2,6 +2,8 @@
 
 python benchmarks/mishaps.py kills [--runs 200]
 python benchmarks/mishaps.py disk [--every 1] [SCENE ...]
+
+With TMPDIR on a file system in memory, such as /dev/shm, it is much quicker.
 """
 
 import argparse
@@ -12,6 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from support import mishaps, upkeep
+from support.home import Home
 
 
 def main() -> None:
@@ -30,16 +33,24 @@ def main() -> None:
             if name != "recorder":
                 with mishaps.scene(name, Path(scratch)) as scene:
                     print(f"{name}: {disturb(scene, options, runs)}; all converged", flush=True)
-            elif options.what == "kills":
+            else:
                 with upkeep.elsewhere(Path(scratch)) as home:
-                    for seed in range(runs):
-                        mishaps.kill_recorder(home, seed)
-                print(f"{name}: {runs} kills; all that was shown is archived", flush=True)
+                    print(f"{name}: {disturb_recorder(home, options, runs)}", flush=True)
+
+
+def disturb_recorder(home: Home, options: argparse.Namespace, runs: int) -> str:
+    if options.what == "disk":
+        faults = mishaps.fail_recorder(home, lambda writes: writes[:: options.every])
+        return f"{faults} faults; all that came before its warning is archived"
+    for seed in range(runs):
+        mishaps.kill_recorder(home, seed)
+    return f"{runs} kills; all that was shown is archived"
 
 
 def disturb(scene: mishaps.Scene, options: argparse.Namespace, runs: int) -> str:
     if options.what == "disk":
-        return f"{scene.fail_writes(lambda writes: writes[:: options.every])} faults"
+        faults, states = scene.fail_writes(lambda writes: writes[:: options.every])
+        return f"{faults} faults, which left {states} different states"
     killed = tried = 0
     while killed < runs:
         seeds = range(tried, tried + runs - killed)

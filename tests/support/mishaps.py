@@ -4,19 +4,22 @@ The tests try a few points, and benchmarks/mishaps.py many.
 """
 
 import contextlib
+import errno
 import os
 import random
 import shutil
 import signal
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from unittest import mock
 
-import apsw
-
 from backlore.archive.database import Archive
+from backlore.terminal.log import Header
+from backlore.terminal.recording import Recording, now
 from support import chat, upkeep
+from support.disks import BROKEN, FULL, FailingDisk, digest_of
 from support.home import COMMAND
 from support.terminals import ended_log, numbered
 
@@ -28,6 +31,8 @@ def _history(home):
     talk.run("make", "".join(f"step {n}\n" for n in range(9000)))
     home.codex(project="/src/private").user(f"about {WORD}").run("ls", WORD)
     ended_log(home, "make: *** Error 2\r\n", command="make")
+    home.api.build()
+    shutil.rmtree(home.path / ".claude")  # Or a loss would be made good from there.
 
 
 def _build(home, ending):
@@ -38,7 +43,6 @@ def _build(home, ending):
 def _migration(home, ending):
     """To a next schema that is made up here, as there is only one so far."""
     _history(home)
-    home.api.build()
     upkeep.tamper(home, "UPDATE meta SET value = 0 WHERE name = 'secret_rules'")
     steps, version = home.path.parent / "migrations", Archive.VERSION + 1
     shutil.copytree(Archive.MIGRATIONS, steps)
@@ -87,7 +91,6 @@ def _import(home, ending):
 
 def _backup(home, ending):
     _history(home)
-    home.api.build()
     return ["backup", home.path / "backup.zip", "--overwrite"]
 
 
@@ -101,8 +104,6 @@ def _restore(home, ending):
 
 def _repair(home, ending):
     _history(home)
-    home.api.build()
-    shutil.rmtree(home.path / ".claude")
     with open(home.data / "archive.db", "r+b") as file:
         file.write(bytes(100))
     return ["doctor", "--repair"]
@@ -133,7 +134,9 @@ class Scene:
         self._expected = self._outcome()
 
     def reset(self):
-        shutil.rmtree(self.home.data)
+        for each in self.home.path.glob(".backlore*"):  # Also a backup's drafts.
+            shutil.rmtree(each)
+        (self.home.path / "backup.zip").unlink(missing_ok=True)
         shutil.copytree(self._start, self.home.data)
 
     def converges(self, after):
@@ -143,6 +146,9 @@ class Scene:
     def _outcome(self):
         ran = self.home.cli(*self.words)
         assert ran.code == 0, (self.name, ran)
+        return self._result()
+
+    def _result(self):
         if self.name == "backup":
             assert self.home.cli("restore", self.words[1], "--dry-run").code == 0
         if self.name in ("purge", "prune") and (found := upkeep.holders(self.home.data, WORD)):
@@ -173,65 +179,53 @@ class Scene:
         return os.WIFSIGNALED(status), usage.ru_utime + usage.ru_stime
 
     def fail_writes(self, choose):
-        """At the writes that `choose` picks of all: a disk that stays full, and one I/O error."""
+        """At the writes that `choose` picks of all: a disk that stays full, and one I/O error.
+
+        Most faults in one transaction leave the same files, and those need converge only once.
+        Gives the numbers of faults and of such states.
+        """
         self.reset()
         with FailingDisk() as disk:
             self.home.cli(*self.words)
-        points = list(choose(range(disk.writes)))
-        for point in points:
-            for error, lasting in ((apsw.FullError, True), (apsw.IOError, False)):
-                self.reset()
-                with FailingDisk(point, error, lasting):
-                    ran = self.home.cli(*self.words, "--json")
-                after = f"{error.__name__} at write {point}"
-                if ran.code and "checks" not in ran.json:
-                    assert (ran.code, ran.json["error"]["code"]) == (1, "storage"), (after, ran)
+        faults, states = list(product(choose(range(disk.writes)), (FULL, BROKEN))), set()
+        for point, fault in faults:
+            self.reset()
+            after = f"{errno.errorcode[fault]} at write {point}"
+            with FailingDisk(point, fault):
+                ran = self.home.cli(*self.words, "--json")
+            if ran.code and "checks" not in ran.json:
+                assert (ran.code, ran.json["error"]["code"]) == (1, "storage"), (after, ran)
+            if (state := (ran.code, digest_of(self.home.path))) not in states:
+                states.add(state)
+                if not ran.code:
+                    assert self._result() == self._expected, f"{self.name} hid {after}"
                 self.converges(after)
-        return 2 * len(points)
+        return len(faults), len(states)
 
 
-class FailingDisk(apsw.VFS):
-    """SQLite's default file system while it is entered. Syncs and truncations count as writes."""
+def fail_recorder(home, choose):
+    """It warns once, and what it took before that is archived. Gives the number of faults."""
+    parts = [f"part {n} {' ' * 30_000}\r\n" for n in range(40)]  # Three frames.
 
-    def __init__(self, at=None, error=None, lasting=False):
-        self.at, self.error, self.lasting, self.writes = at, error, lasting, 0
-        self.base = apsw.vfs_names()[0]
-        super().__init__("failing", self.base, makedefault=True)
+    def record(disk):
+        shutil.rmtree(home.data, ignore_errors=True)
+        warnings, taken = [], 0
+        with disk:
+            recording = Recording(str(home.data), Header(started=now()), 0, warnings.append)
+            for part in parts:
+                recording.write(part.encode())
+                taken += not warnings
+            recording.finish(0)
+        outputs = sorted(upkeep.events(home), key=lambda each: each["position"])
+        words = "".join(each["text"] for each in outputs).split()
+        assert 2 * taken <= len(words) and words == "".join(parts).split()[: len(words)], disk.at
+        assert len(warnings) == (disk.at is not None) and upkeep.faults(home) == {}, disk.at
+        return disk.writes
 
-    def __enter__(self):
-        # SQLite goes on after some failures, such as a checkpoint's, and apsw reports those here.
-        self._hook, sys.unraisablehook = sys.unraisablehook, lambda report: None
-        return self
-
-    def __exit__(self, *failure):
-        sys.unraisablehook = self._hook
-        self.unregister()
-        apsw.set_default_vfs(self.base)
-
-    def write(self):
-        self.writes += 1
-        if self.error and (self.writes - 1 == self.at or (self.lasting and self.writes > self.at)):
-            raise self.error("the disk failed")
-
-    def xOpen(self, name, flags):
-        return _FailingFile(self, name, flags)
-
-
-class _FailingFile(apsw.VFSFile):
-    def __init__(self, disk, name, flags):
-        self.disk = disk
-        super().__init__(disk.base, name, flags)
-
-    def xWrite(self, data, offset):
-        self.disk.write()
-        super().xWrite(data, offset)
-
-    def xSync(self, flags):
-        self.disk.write()
-
-    def xTruncate(self, size):
-        self.disk.write()
-        super().xTruncate(size)
+    faults = list(product(choose(range(record(FailingDisk()))), (FULL, BROKEN)))
+    for point, fault in faults:
+        record(FailingDisk(point, fault))
+    return len(faults)
 
 
 def kill_recorder(home, seed):

@@ -15,7 +15,8 @@ from backlore.archive import database
 from backlore.archive.database import Archive
 from backlore.operations.context import Context
 from backlore.operations.prune import prune_on_schedule
-from support import mishaps
+from support import mishaps, upkeep
+from support.disks import FailingDisk
 from support.home import COMMAND
 from support.terminals import ended_log
 
@@ -32,6 +33,10 @@ def test_a_command_converges_after_a_kill_a_full_disk_and_an_io_error(tmp_path, 
 
 def test_a_killed_recorder_loses_nothing_that_it_showed(home):
     mishaps.kill_recorder(home, seed=1)
+
+
+def test_a_recorder_whose_disk_fails_warns_once_and_keeps_what_it_had(home):
+    assert mishaps.fail_recorder(home, lambda writes: writes[::30]) > 2
 
 
 def test_a_read_only_folder_gives_a_clear_error_and_loses_nothing(home):
@@ -84,3 +89,24 @@ def test_readers_that_always_overlap_do_not_make_the_wal_grow(home, monkeypatch)
                 writer.rows("REPLACE INTO meta VALUES ('filler', randomblob(?))", 200_000 + number)
             sizes.append(os.path.getsize(f"{writer.path}-wal"))
     assert max(sizes) <= 500_000
+
+
+@pytest.mark.parametrize("operation", ["build", "sessions"])
+def test_small_writes_leave_a_small_wal_though_the_archive_is_always_open(home, operation):
+    chat, sizes = home.claude(), []
+    with closing(Archive(str(home.data))) as idle:
+        for number in range(15):
+            chat.user(f"prompt {number}")
+            getattr(home.api, operation)()
+            sizes.append(os.path.getsize(f"{idle.path}-wal"))
+    assert 0 < max(sizes) <= database.RESTING_WAL and len(home.snippets("prompt", limit=99)) == 15
+
+
+def test_no_page_of_the_archive_goes_to_the_temporary_folder(home, monkeypatch):
+    """SQLite would keep a statement's undo log there, out of a purge's reach."""
+    upkeep.fill(home)
+    names, opening = [], FailingDisk.xOpen
+    monkeypatch.setattr(FailingDisk, "xOpen", lambda *all: names.append(all[1]) or opening(*all))
+    with FailingDisk():
+        home.api.build()
+    assert names and None not in names

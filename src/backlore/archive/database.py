@@ -11,14 +11,16 @@ from backlore.archive.sqlite import BUSY_MILLISECONDS, Database
 from backlore.errors import Error
 from backlore.text import secret_rules
 
-LARGEST_WAL = 64 << 20
-_READERS_MILLISECONDS = 250
+LARGEST_WAL = 64 << 20  # While a writer works. Fewer checkpoints make a large build quicker.
+RESTING_WAL = 2 << 20  # Once it is done.
+_READERS_MILLISECONDS, _PARTING_MILLISECONDS = 250, 50
 
 
 class Archive(Database):
     FILE, APPLICATION_ID, VERSION = "archive.db", 0x424B4C52, 1  # "BKLR"
     MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
     PAGE_SIZE = 32_768  # Rows of text are large, and smaller pages leave more unused.
+    _has_written = False
 
     @contextmanager
     def writing(self, patience: float = PATIENCE) -> Iterator[None]:
@@ -27,13 +29,26 @@ class Archive(Database):
             self.rows(f"PRAGMA cache_size = -65536; PRAGMA journal_size_limit = {LARGEST_WAL}")
             with self.transaction():
                 yield
-            self._shorten_wal()
+            self._has_written = True
+            self._shorten_wal(LARGEST_WAL, _READERS_MILLISECONDS)
 
-    def _shorten_wal(self) -> None:
+    def close(self) -> None:
+        """SQLite empties the WAL when the last connection closes. In a busy server, none is."""
+        try:
+            if self._has_written:
+                self._has_written = False
+                with suppress(apsw.Error):  # What was cut short may have left a statement open.
+                    self._shorten_wal(RESTING_WAL, _PARTING_MILLISECONDS)
+        finally:
+            super().close()
+
+    def _shorten_wal(self, most: int, milliseconds: int) -> None:
         """SQLite restarts its WAL only when nobody reads, which under steady reads is never."""
         with suppress(*STORAGE_FAULTS):  # The transaction is safe either way.
-            if os.path.getsize(f"{self.path}-wal") > LARGEST_WAL:
-                self.connection.set_busy_timeout(_READERS_MILLISECONDS)
+            if os.path.getsize(f"{self.path}-wal") > most:
+                if self.connection.in_transaction:
+                    self.rows("ROLLBACK")  # A reader's snapshot, which would hold the WAL itself.
+                self.connection.set_busy_timeout(milliseconds)
                 try:
                     self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
                 finally:

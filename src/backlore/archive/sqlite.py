@@ -42,7 +42,7 @@ class Database:
                 self._open_frozen(error)
                 is_current = self._version() == self.VERSION
             self._tighten()
-            self.connection.execute(
+            self.rows(  # `execute` would stop at the first of these that gives a row.
                 "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
             )
             if not is_current:
