@@ -9,7 +9,6 @@ import msgspec
 from msgspec import Meta, Struct
 
 from backlore.errors import Error, bad_request
-from backlore.model import KINDS
 from backlore.operations.context import Context
 from backlore.operations.filters import Filters
 from backlore.operations.reading import NOTE, resumer
@@ -43,9 +42,7 @@ def export(context: Context, request: Export) -> Exported | None:
     """
     from backlore.upkeep import exporting, files, markdown
 
-    chosen = request.checked()
-    if request.scope == "all" and not request.kind:
-        chosen.kinds = KINDS
+    chosen = request.checked_with_context()
     if request.format == "markdown" and request.session is None:
         raise bad_request("Markdown is for one session.", "Name it with --session.")
     path = None if request.output in (None, "-") else context.path("output", request.output or "")

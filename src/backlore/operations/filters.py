@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from backlore.archive.selection import Selection
 from backlore.errors import bad_request, choose_from
-from backlore.model import ACTIVITIES, MESSAGES, Kind
+from backlore.model import ACTIVITIES, KINDS, MESSAGES, Kind
 from backlore.operations.context import Context
 from backlore.operations.reading import Reading, reading_of
 from backlore.search import matchers
@@ -106,6 +106,13 @@ class Filters(Kinds, kw_only=True):
             changed=self.changed,
             include_live=self.include_live,
         )
+
+    def checked_with_context(self) -> Selection:
+        """For a command that must miss nothing: unless kinds are chosen, `context` is one."""
+        chosen = self.checked()
+        if self.scope == "all" and not self.kind:
+            chosen.kinds = KINDS
+        return chosen
 
     @contextmanager
     def reading(self, context: Context, chosen: Selection) -> Iterator[Reading]:

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from backlore.model import KINDS
 from backlore.operations.context import Context
 from backlore.operations.filters import Filters, Offset, paging_hint
 from backlore.operations.reading import History
@@ -39,9 +38,7 @@ def secrets(context: Context, request: Secrets) -> Leaks:
 
     Rotate each one, then purge its events.
     """
-    chosen = request.checked()
-    if request.scope == "all" and not request.kind:
-        chosen.kinds = KINDS
+    chosen = request.checked_with_context()
     with context.opened() as (archive, config):
         context = settle(context, archive, config)
     with request.reading(context, chosen) as reading:

@@ -43,7 +43,7 @@ def find(words: list[str]) -> tuple[Operation | list[Operation], list[str]]:
 
 def listing(operations: list[Operation]) -> str:
     width = max(len(each.command) for each in operations) + 2
-    return "\n".join(f"  {each.command:<{width}}{each.summary}" for each in operations)
+    return "\n".join(sorted(f"  {each.command:<{width}}{each.summary}" for each in operations))
 
 
 def overview() -> str:
@@ -52,6 +52,8 @@ def overview() -> str:
     return (
         "Search everything that your coding agents said and did.\n\n"
         "usage: backlore COMMAND [options]\n\n"
+        "Begin with `search QUERY`, or `demo` if you have no history. `setup` connects your\n"
+        "agents, and `serve --open` opens the web app.\n\n"
         f"For agents, scripts and people:\n{listing(shared)}\n\n"
         f"For people:\n{listing(personal)}\n\n"
         "`backlore COMMAND --help` gives its options; `backlore --version`, the version."
