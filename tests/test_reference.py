@@ -21,7 +21,20 @@ This page is generated from the operation registry. A field has one name on ever
 `max_chars` is the flag `--max-chars`. Every command takes `--json`. [agents.md](agents.md) says how
 to reach operations by MCP, HTTP and Python.
 """
-ERRORS = """
+APPENDIX = """
+## Settings
+
+None is needed. They go in `config.toml` in the data folder: `$BACKLORE_HOME`, or `~/.backlore`.
+
+| Table | Sets |
+| --- | --- |
+| `[roots]`, `[exclude]` | More [folders to read](sources.md); sources and projects to leave out |
+| `[retention]`, `[terminal]` | How long history stays; how much of a [terminal](terminals.md) |
+| `[[rooms]]`, `[polling]` | [Rooms](rooms.md), and how often they are fetched |
+| `[serve]` | The [daemon's](agents.md#the-daemon-and-http) address and limits |
+| `[query]` | The [limits](limits.md) of `query` and `attune` |
+| `[sync]` | What goes to a [hub](hub.md) |
+
 ## Errors
 
 A command exits with 0 on success, also with no hits; with 2 for a bad or refused request; and
@@ -64,7 +77,7 @@ def section(operation):
 
 def test_the_reference_page_is_current():
     lines = [line for operation in COMMANDS for line in section(operation)]
-    lines += [ERRORS, *(f"| `{code}` | {meaning} |" for code, meaning in CODES.items())]
+    lines += [APPENDIX, *(f"| `{code}` | {meaning} |" for code, meaning in CODES.items())]
     generated.check("docs/reference.md", INTRODUCTION + "\n".join(lines) + "\n")
 
 

@@ -12,6 +12,7 @@ from msgspec import inspect
 
 import backlore
 from backlore import config
+from backlore.config import retention
 from backlore.errors import CODES
 from backlore.operations import registry
 from backlore.operations.registry import choices_of
@@ -36,6 +37,9 @@ def fields_in(shape, path):
 
 
 def settings():
+    for key in ("terminal_days", "terminal_total_mb"):  # Its keys are no Struct's fields.
+        retention.of(config.Config("", tables={"retention": {key: 1}}), SOURCES)
+        yield f"setting retention.{key}"
     for table in pkgutil.iter_modules(config.__path__):
         module = import_module(f"backlore.config.{table.name}")
         for shape in vars(module).values():
