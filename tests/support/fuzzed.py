@@ -296,7 +296,11 @@ NAMES = ("adapters", "importers", "escapes", "times", "queries")
 # Words that a fuzzer would take long to find.
 SEEDS = {
     "escapes": [
-        b"P\x05a\x1b[2K\rb\x1b]133;C\x07\x1b7\x1b[3;4Hc\x1b8\x1b[7m%\x1b[27m\x1b[2b\x1b[A\b\xe6\x97\xa5"
+        b"P\x05a\x1b[2K\rb\x1b]133;C\x07\x1b7\x1b[3;4Hc\x1b8\x1b[7m%\x1b[27m\x1b[2b\x1b[A\b\xe6\x97\xa5",
+        b"\0\x20$ login --to the-server ghp"
+        + b"_aB3dE \r\x1b[Kf\rf"
+        + b"G7" * 9
+        + b"\x1b[A\r\r\n\x1b[9Cx",
     ],
     "times": [b"2026-03-01T09:00:00.5+02:00", b"2026-W09-1", b"1.5h", b"yesterday"],
     "queries": [

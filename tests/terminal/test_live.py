@@ -1,5 +1,6 @@
 """Search and `tail`, while a terminal runs and after."""
 
+import re
 import tracemalloc
 
 import pytest
@@ -224,3 +225,37 @@ def test_a_server_keeps_no_old_copies_of_a_growing_log(home):
         tracemalloc.stop()
         log.close()
     assert held < 2 * log.written
+
+
+def _typed_in_fish(line, column):
+    """Key by key. At the edge it opens a row and goes back; after that it goes up and down."""
+    for key in line:
+        column += 1
+        if column < 80:
+            yield f"{key}\r\x1b[{column}C"
+        elif column == 80:
+            yield f"{key}\r\r\n\x1b[m\x1b[A\x1b[79C{key}"
+        else:
+            yield f"\x1b[36m{key}\x1b[A\r\r\n\x1b[{column - 80}C"
+
+
+LINE = f"login --user {'x' * 40} {TOKEN} --after"
+ECHOES = {  # After a prompt of six columns.
+    "bash": f"{LINE[:74]} \r{LINE[74:]}",
+    "zsh": f"{LINE[:74]} \r\x1b[K{LINE[74]}\r{LINE[74:]}\r",
+    "fish": "\r\x1b[6C" + "".join(_typed_in_fish(LINE, 6)),
+}
+
+
+@pytest.mark.parametrize("shell", ECHOES)
+@pytest.mark.parametrize(("prompt", "width"), [("shop$ ", 80), ("shop$ ", 0), ("", 80)])
+def test_a_secret_that_wraps_as_it_is_typed_is_masked_whole(home, shell, prompt, width):
+    log = live_log(home)
+    log.resize(now(), width, 24)
+    log.write(now(), f"{prompt}{ECHOES[shell]}\r\ndone\r\n".encode())
+    log.finish(now(), 0)
+    [(_, read)] = home.texts("terminal:t1")
+    assert read.endswith("x [redacted: github_token] --after\ndone\n")
+    for strip in (True, False):
+        shown = re.sub(r"\x1b\[\d*\w|\s", "", home.api.tail("t1", strip_ansi=strip)["text"])
+        assert shown.endswith("done") and TOKEN[-6:] not in shown and TOKEN[4:10] not in shown

@@ -36,6 +36,9 @@ APT_BAR = "\x1b7\x1b[24;0f\x1b[42mProgress: {}%\x1b[49m\x1b8"
         ("x" * 80 + " \r\x1b[Ky\ryz", "x" * 80 + "yz"),
         ("x" * 81 + "\r" + "y" * 81, "y" * 81),
         ("kept\r\n" + "w" * 100 + "\r\n\x1b[2A\x1b[Jnew", "kept\nnew"),
+        ("x" * 82 + "\x1b[A\r\r\n\x1b[Cyz", "x" * 81 + "yz"),
+        ("fetching the packages: 1% \rfetching the packages: 2% \r", "fetching the packages: 2%"),
+        ("10% of all the packages \r20% of all the packages \r", "20% of all the packages"),
         ("=\x1b[4b", "====="),
         ("cut\x1b]0;never ended\r\nnext", "cut\nnext"),
         ("a\0b\x07\x01c", "a bc"),
@@ -65,6 +68,7 @@ PARTS = [
     *(b"\x1b]133;" + end for end in (b"A\x07", b"B\x1b\\", b"C;cmdline=ls\x07", b"D;1\x07", b"")),
     *(b"\r", b"\n", b"\r\n", b"\n" * 99, b"\b", b"\x07", b"\0", b" ", b"%", b"m", b"1", b";"),
     *(b"word", "é漢🙂".encode(), b"\xff", b"\xe6", b"\x1b[7m%\x1b[27m", b"\x1b]0;title"),
+    *(b"\x1b[A\r\r\n", b"a long line that may wrap \r", b" and ghp" + b"_" + b"aB3" * 12),
 ]
 outputs = st.lists(st.sampled_from(PARTS) | st.binary(max_size=3), max_size=40).map(b"".join)
 

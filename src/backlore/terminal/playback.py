@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from backlore.terminal.escapes import ESCAPE
+from backlore.terminal.escapes import ESCAPE, UP_AND_DOWN
 from backlore.terminal.log import Chunk, Log
 from backlore.terminal.screen import as_read
 from backlore.text.secrets import find_secrets, mask
@@ -23,7 +23,12 @@ _ESCAPE = re.compile(ESCAPE)
 # What moves the cursor back, so that the line may read otherwise than it was written.
 _REDRAW = re.compile(r"\x08|\r(?!\r*\n)|\x1b\[[0-9]*[DGP@]")
 # A line editor wraps a long line with a space and a CR. zsh then draws one character twice.
-_WRAP = re.compile(r" \r(?:\x1b\[[0-9;]*[Km])*(?:[^\r\n](?:\x1b\[[0-9;]*m)*\r(?!\r*\n))?")
+_WRAP = re.compile(
+    r" \r(?!\x1b\[[0-9]*C)(?:\x1b\[[0-9;]*[Km])*(?:[^\r\n](?:\x1b\[[0-9;]*m)*\r(?!\r*\n))?"
+)
+# fish wraps with line breaks that follow a move up, or that one follows at once.
+_SOFT_BREAK = r"(?<=\x1b\[A\r\r)\n|(?<=\r\r)\n(?=(?:\x1b\[[0-9;]*m|\x1b\(B){0,8}\x1b\[A)"
+_LINE = re.compile(rf"[^\n]*(?:(?:{_SOFT_BREAK})[^\n]*)*\n?")
 
 
 class Moment(Struct):
@@ -117,14 +122,15 @@ def _secrets(text: str, escapes: list[re.Match[str]]) -> Iterator[_Edit]:
 
 def _redrawn_secrets(text: str) -> Iterator[_Edit]:
     """A line that only reads as a secret once it is drawn is masked as a whole."""
-    for line in re.finditer(r"[^\n]*\n?", text):
-        if _REDRAW.search(line[0]):
+    for line in _LINE.finditer(text):
+        if (is_wrapped := UP_AND_DOWN in line[0]) or _REDRAW.search(line[0]):
             drawn = as_read(_WRAP.sub("", line[0]).encode())
             written = _ESCAPE.sub("", line[0])
             for start, end, kind in find_secrets(drawn):
-                if drawn[start:end] not in written:
+                if is_wrapped or drawn[start:end] not in written:
                     yield _label(text, *line.span(), kind)
 
 
 def _label(text: str, start: int, end: int, kind: str) -> _Edit:
-    return _Edit(start, end, f"[redacted: {kind}]" + "\r\n" * text.count("\n", start, end))
+    breaks = text.count("\n", start, end) - text.count(UP_AND_DOWN, start, end)
+    return _Edit(start, end, f"[redacted: {kind}]" + "\r\n" * breaks)

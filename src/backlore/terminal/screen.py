@@ -9,12 +9,14 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from backlore.terminal.escapes import FRESH_LINE, MOVE, Reducer
+from backlore.terminal.escapes import FRESH_LINE, MOVE, ROW_START, Reducer
+from backlore.text.secrets import find_secrets
 
 _REACH = 100  # Lines that the cursor can go back up.
 _LONGEST_LINE = 256 << 10
 _SLICE = 64 << 10
 _FARTHEST = 1000  # Columns or rows that one move may cover.
+_LONGEST_ECHO, _NARROWEST = 8192, 20  # Of a typed command, and of a screen.
 _CONTROL = re.compile(rf"(\x1b(?!\[K)(?:{MOVE})|[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f])")
 _ERASE = "\x1b[K"
 _MARK = re.compile(r"\x1b\]([^\x07]*)\x07")
@@ -35,6 +37,11 @@ class Screen(Struct, array_like=True):
     saved: tuple[int, int, int] | None = None  # Row, column, and jumps since.
     status: str = ""  # The latest line that was drawn elsewhere, between a save and a restore.
     wrapped_at: int = 0  # The column where the last CR only made the terminal wrap.
+    # Where the width does not tell a wrap from a redraw: the rows that may have come before this
+    # one, and how much of it was written since.
+    doubtful: str = ""
+    written: int = 0
+    resumes_at: int = 0  # Without a width: the column that a move after ROW_START returns to.
 
     @classmethod
     def blank(cls, width: int = 0) -> "Screen":
@@ -86,6 +93,7 @@ class Screen(Struct, array_like=True):
         self._write(lines[0])
         if len(lines) == 1:
             return
+        self._rejoin()
         for index in range(1, len(lines)):
             if self.row == len(self.lines) - 1:
                 self.lines += lines[index:]
@@ -102,11 +110,26 @@ class Screen(Struct, array_like=True):
         line, column = self.lines[self.row], self.column
         line = line[:column].ljust(column) + text + line[column + len(text) :]
         self.lines[self.row], self.column = line, column + len(text)
+        self.written, self.resumes_at = max(self.written, self.column), 0
+        if len(line) > _LONGEST_ECHO:
+            self.doubtful = ""
         if len(line) > _LONGEST_LINE:
             cut = line.rfind(" ", _LONGEST_LINE // 2, _LONGEST_LINE) + 1 or _LONGEST_LINE
             self.lines[self.row : self.row + 1] = line[:cut], line[cut:]
             self.row, self.column = self.row + 1, self.column - cut
             self._settle(self.row)
+
+    def _doubt(self, row: str) -> None:
+        """A space and a CR came after it. A redraw, unlike a wrap, mostly begins as before."""
+        is_wrap = not self.doubtful.startswith(row[:8]) and len(self.doubtful) < _LONGEST_ECHO
+        self.doubtful, self.written = self.doubtful * is_wrap + row, 0
+
+    def _rejoin(self) -> None:
+        """As the line is left. Read as redraws, a wrapped secret's parts would escape its mask."""
+        before, self.doubtful, self.resumes_at = self.doubtful, "", 0
+        row = before and self.lines[self.row][: self.written]
+        if not before.startswith(row[:8]) and find_secrets(before + row):
+            self.lines[self.row], self.column = before + row, len(before) + self.column
 
     def _settle(self, count: int | None = None) -> None:
         count = len(self.lines) - _REACH if count is None else count
@@ -119,6 +142,7 @@ class Screen(Struct, array_like=True):
                 self.saved = (row, *self.saved[1:]) if row >= 0 else None
 
     def _clear(self) -> None:
+        self._rejoin()
         self._forget_repaint()
         self.lines.append(self.status)
         while self.lines and not self.lines[-1].strip(" "):
@@ -128,6 +152,8 @@ class Screen(Struct, array_like=True):
         self.row = self.column = self.address = self.wraps_above = 0
 
     def _control(self, control: str) -> None:
+        if control[-1] not in "\r\bCDGP@" and control != ROW_START:  # Those stay in the row.
+            self._rejoin()
         if control == "\r":
             line, column, width = self.lines[self.row], self.column, self.width
             is_on_new_row = width and column > width and column % width == 1
@@ -135,6 +161,9 @@ class Screen(Struct, array_like=True):
                 # A line editor's way to make the terminal wrap. zsh then draws one character twice.
                 self.column = self.wrapped_at = column - 1
             else:
+                is_at_end = column == (self.written if self.doubtful else len(line))
+                if is_at_end and column > _NARROWEST and line[column - 1 : column] == " ":
+                    self._doubt(line[: column - 1])
                 self.wrapped_at = 0
                 self.wraps_above += max(0, column - 1) // width if width else 0
                 self.column = 0
@@ -153,6 +182,10 @@ class Screen(Struct, array_like=True):
             self.painted = {}
         elif control == FRESH_LINE:
             self._fresh_line()
+        elif control == ROW_START:
+            column, width = self.resumes_at or self.column, self.width
+            self.column = max(0, column - 1) // width * width if width else 0
+            self.resumes_at = 0 if width else column
         elif len(control) > 1:
             first, _, second = control[2:-1].partition(";")
             self._move(control[-1], int(first or 0), int(second.partition(";")[0] or 0))
@@ -166,6 +199,8 @@ class Screen(Struct, array_like=True):
             self.lines[self.row] = kept[min(first, 2)][: len(line)]
         elif final in "G`":
             self.column = count - 1
+        elif final == "C" and self.resumes_at:
+            self.column = self.resumes_at
         elif final in "CaIZD":
             steps = {"D": -count, "I": 8 * count, "Z": -8 * count}.get(final, count)
             self.column = max(0, min(column + steps, _LONGEST_LINE))
