@@ -56,6 +56,40 @@ def test_damage_in_an_export_costs_only_itself(home, tmp_path):
     assert (reply["added"], len(reply["problems"])) == (4, 2)
 
 
+@pytest.mark.parametrize(
+    ("channels", "code", "said"),
+    [
+        ([5, {"id": "C0DEV", "name": "general"}], 0, "Those channels' messages are not read"),
+        ([5, {"id": "C9", "name": "quiet"}], 2, "In channels.json: Unreadable records: 1"),
+        ([{"id": "C9", "name": "quiet"}], 2, "None of the channels"),
+    ],
+)
+def test_a_channel_that_is_not_read_is_explained(home, tmp_path, channels, code, said):
+    files = EXPORT | {"channels.json": channels, "groups.json": []}
+    ran = home.cli("import", written(tmp_path / "e.zip", files))
+    assert ran.code == code and said in ran.out + ran.err
+
+
+@pytest.mark.parametrize("file", ["e.zip", "dev.jsonl", "export.jsonl"])
+def test_a_purged_room_does_not_return_with_its_file(home, tmp_path, file):
+    said = {"id": "m1", "from": "@ada", "body": "note", "created_at": "2026-03-01T00:00:00Z"}
+    written(tmp_path, {"dev.jsonl": said})
+    for each in (written(tmp_path / "e.zip", EXPORT), tmp_path / "dev.jsonl"):
+        home.api.import_(each)
+    home.cli("export", "--output", tmp_path / "export.jsonl")
+    rooms = [f"--session={room['session']}" for room in home.api.rooms_list()["rooms"]]
+    assert len(rooms) == 4 and home.cli("purge", *rooms, "--yes").code == 0
+    ran = home.cli("import", tmp_path / file)
+    assert "purged" in ran.out + ran.err and home.api.rooms_list()["rooms"] == []
+
+
+def test_doctor_leaves_out_an_imported_room_whose_messages_are_purged(home, tmp_path):
+    home.api.import_(written(tmp_path / "e.zip", EXPORT))
+    home.cli("purge", "--event", home.api.search("leads")["hits"][0]["id"], "--yes")
+    names = {check["name"] for check in home.cli("doctor", "--json").json["checks"]}
+    assert "room general" in names and "room leads" not in names
+
+
 def test_an_unfinished_zip_is_refused(home, tmp_path):
     path = written(tmp_path / "e.zip", EXPORT)
     path.write_bytes(path.read_bytes()[:300])

@@ -123,7 +123,7 @@ def test_a_fork_loses_what_it_copied_and_an_origin_keeps_its_own(home):
 
 def test_a_terminal_event_takes_the_raw_log_and_leaves_the_other_events(home, tmp_path):
     ended_log(home, f"token {WORD}\r\n", command="make deploy")
-    assert "raw logs" in purge(home, "--event", hit(home, WORD))["also"][0]
+    assert "raw log" in purge(home, "--event", hit(home, WORD))["also"][0]
     stays_gone(home)
     assert home.texts("terminal:t1") == [("command", "make deploy")]
     (log := tmp_path / "old.log").write_text(f"again {WORD}\n")

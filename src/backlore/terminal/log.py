@@ -166,6 +166,16 @@ class Log:
         return self._last[1][start - self._last[0] :]
 
 
+def erase(folder: str) -> None:
+    """The header goes last: frames without it would have no age, and so outstay retention."""
+    import shutil  # Not at the top: searches read this module.
+
+    for name in os.listdir(folder):
+        if name != HEADER and os.path.isfile(path := os.path.join(folder, name)):
+            os.unlink(path)
+    shutil.rmtree(folder)
+
+
 def total_disk_bytes(home: str) -> int:
     return sum(disk_bytes(os.path.join(logs_folder(home), id)) for id in log_ids(home))
 

@@ -24,7 +24,7 @@ from backlore.config.rooms import PROVIDERS
 from backlore.errors import Refusal
 from backlore.indexing.importing import Taken
 from backlore.model import Event, File, Usage, Workflow, WorkflowAgent
-from backlore.rooms.imports.destination import Destination
+from backlore.rooms.imports.destination import Destination, drop_if_empty
 from backlore.terminal import SOURCE as TERMINAL
 from backlore.text.clean import clean
 from backlore.upkeep import export_format as lines
@@ -54,6 +54,7 @@ def take(archive: Archive, config: Config, path: str, name: str | None) -> Taken
             merge.store(batch)
             batch, weight = [], 0
     merge.store(batch)
+    merge.drop_empty_rooms()
     problems += merge.problems()
     if not (merge.sessions or problems):
         problems.append("It is an export of no sessions.")
@@ -162,6 +163,12 @@ class _Merge:
             for name in list(self._waiting):
                 if self._id(name):
                     self._learn(self._waiting.pop(name))
+
+    def drop_empty_rooms(self) -> None:
+        for name in self._renamed.values():
+            with self.archive.writing():
+                if drop_if_empty(self.archive, name):
+                    self.sessions.pop(name, None)
 
     def _find_room(self, session: lines.Session) -> None:
         name = session.id = clean(session.id)

@@ -62,7 +62,9 @@ def daemon(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
 def rooms(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
     with closing(Archive(config.folder)) as archive:
         for room in overview.listed_rooms(archive, config):
-            yield _room(room, overview.overview_of(archive, room), config, env)
+            view = overview.overview_of(archive, room)
+            if room.configured or view.total:  # Else it was imported, and then purged.
+                yield _room(room, view, config, env)
 
 
 def _room(

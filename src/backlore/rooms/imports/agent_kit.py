@@ -48,6 +48,8 @@ def take(archive: Archive, config: Config, path: str, name: str | None) -> Taken
     slug = name or without_surrogates(os.path.basename(stem))
     destination = Destination(archive, config, "groupmind", slug, slug)
     destination.take(latest.values(), path, taken)
+    if not taken.sessions:
+        return taken
     gaps = Stream(holes=_gaps(stem + _STATE))
     with destination.writing() as stored:
         for message in earlier:

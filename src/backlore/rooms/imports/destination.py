@@ -7,6 +7,7 @@ from itertools import islice
 
 from backlore.archive import room_access
 from backlore.archive.database import Archive
+from backlore.archive.removal import Removal
 from backlore.archive.room_access import Held
 from backlore.config import Config, rooms
 from backlore.indexing.importing import Taken
@@ -15,6 +16,19 @@ from backlore.rooms.messages import Messages
 from backlore.rooms.pages import Message
 
 _BATCH = 2000  # Messages in one transaction, so that others get their turn at the lock.
+
+
+def drop_if_empty(archive: Archive, name: str) -> bool:
+    """Or importing what was purged would bring back the room's name. Needs a transaction."""
+    session = archive.value(
+        """SELECT id FROM sessions s JOIN rooms ON session = id
+        WHERE name = ? AND NOT events AND NOT fetched AND state = '{}'
+        AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent = s.id)""",
+        name,
+    )
+    if session:
+        Removal(archive).session(session)
+    return bool(session)
 
 
 class Destination:
@@ -37,6 +51,11 @@ class Destination:
             room = stored.room
         if room is None:
             return
+        with self.archive.writing():
+            if drop_if_empty(self.archive, room.session_name):
+                cause = f"The room {room.name} has only messages that were purged, or have no text."
+                taken.problems.append((path, cause))
+                return
         taken.sessions.append(room.session_name)
         if room.session in room_access.hidden_sessions(self.archive, self.config):
             cause = "was taken out of config.toml or is refused by its service"

@@ -64,7 +64,15 @@ class _Export:
         for channel in channels:
             destination = Destination(archive, config, "slack", channel.id, channel.name)
             destination.take(self._messages(days[channel.id]), self.path, self.taken)
+        if not self.taken.sessions:
+            self.taken.problems = [(self.path, self._why_empty())]
         return self.taken
+
+    def _why_empty(self) -> str:
+        if not self.taken.problems:
+            return "None of the channels that its channels.json lists has a message."
+        file, cause = self.taken.problems[0]
+        return cause if file == self.path else f"In {file.removeprefix(f'{self.path}/')}: {cause}"
 
     def _days(self, channels: list[_Channel]) -> dict[str, list[str]]:
         folders: dict[str, list[str]] = {}
@@ -105,5 +113,6 @@ class _Export:
                 faults.append(f"number {number}: {error}")
         if faults:
             cause = f"Unreadable records: {len(faults):,}. The first is {faults[0]}."
+            cause += " Those channels' messages are not read." * (shape is _Channel)
             self.taken.problems.append((f"{self.path}/{name}", cause))
         return items
