@@ -172,7 +172,7 @@ def _described(archive: Archive, config: Config, doomed: "Doomed") -> Purged:
     others = {
         "The same events in these forks": forks,
         "The titles of": [safe(name) for name in doomed.titles],
-        "The raw logs, and so `tail` and replay, of": partial,
+        "The whole raw log, beyond these events, and so all `tail` and replay, of": partial,
         "The task lists of": sorted({safe(name) for name, _ in doomed.task_lists}),
         "The memories that rest on it": doomed.memories,
     }
