@@ -21,6 +21,8 @@ from pathlib import Path
 
 from common import BACKLORE, environment, serving
 
+from backlore.archive.database import LARGEST_WAL, RESTING_WAL
+
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from support.transcripts import Claude, Codex
 
@@ -129,12 +131,14 @@ def soak(home: Path, seconds: float, pause: float) -> str | None:
     fifth = len(samples) // 5
     fifths = [samples[n * fifth : (n + 1) * fifth] for n in range(5)]
     memory = [statistics.median(rss for rss, _ in part) for part in fifths]
-    wal = [max(size for _, size in part) for part in fifths]
+    usual = [statistics.median(size for _, size in part) for part in fifths]
+    peak = [max(size for _, size in part) for part in fifths]
     print("By fifths, in MB. Daemon, median:", *(f"{each:.0f}" for each in memory))
-    print("WAL, peak:", *(f"{each:.0f}" for each in wal))
-    if memory[-1] > memory[1] * 1.25:
+    print("WAL, median:", *(f"{each:.1f}" for each in usual))
+    print("WAL, peak:", *(f"{each:.0f}" for each in peak))
+    if memory[-1] > memory[1] * 1.25:  # In the first fifth, it still imports and starts threads.
         errors.append("The daemon's memory grows.")
-    if max(wal) > 68:  # The size that it is cut back to.
+    if max(usual) > RESTING_WAL / 1e6 or max(peak) > LARGEST_WAL / 1e6:
         errors.append("The WAL grows.")
     return "\n".join(errors[:20]) or None
 

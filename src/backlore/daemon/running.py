@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from backlore.daemon import jobs
+from backlore.daemon import jobs, memory
 from backlore.daemon.indexer import Indexer
 from backlore.indexing import heartbeat
 from backlore.operations.context import Context
@@ -23,6 +23,7 @@ def running(context: Context, url: str) -> Iterator[None]:
     indexer = Indexer(context, beat, stop)
     scheduled = [partial(jobs.repeat, job, context, stop) for job in jobs.JOBS]
     work: list[Callable[[], None]] = [indexer.watch, indexer.index, *scheduled]
+    work.append(partial(memory.trim, stop))
     threads = [threading.Thread(target=each, daemon=True) for each in work]
     for thread in threads:
         thread.start()
