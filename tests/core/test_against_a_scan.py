@@ -70,7 +70,6 @@ def test_search_gives_what_a_scan_does_in_the_same_order(home, monkeypatch, seed
         monkeypatch.setattr(find, "_FIRST_SCAN", 3)
         monkeypatch.setattr(find, "QUICK", 2)
         monkeypatch.setattr(plan, "_GROUP", 3)
-        monkeypatch.setattr(vocabulary, "_MOST_GATHERED", 300)
         monkeypatch.setattr(vocabulary, "_MOST_AT_ONCE", 2000)
     chance = random.Random(seed)
     texts = history(home, chance)

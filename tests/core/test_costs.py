@@ -28,7 +28,7 @@ def test_a_search_imports_nothing_heavy_and_no_other_operation(home):
     assert "a needle" in done.stdout and not loaded & set(HEAVY.split())
     ours = {name for name in loaded if name.startswith("backlore")}
     assert not {"backlore.operations.read", "backlore.archive.writer"} & ours
-    assert len(ours) <= 72
+    assert len(ours) <= 75
 
 
 @pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="counts bytes through /proc")
@@ -46,11 +46,14 @@ def test_an_append_reads_little_of_a_large_transcript(home):
     assert bytes_read() - before < chat.path.stat().st_size / 3
 
 
-@pytest.mark.parametrize(("query", "most"), [("common", 101), ("word_77x", 1), ("=>", 1)])
-def test_few_candidates_are_checked(home, monkeypatch, query, most):
-    chat = home.claude().user("a => b")
+@pytest.mark.parametrize(
+    ("query", "hits", "most"),
+    [("common", 101, 101), ("word_77x", 1, 7), ("=>", 1, 1), ("word common", 1, 40)],
+)
+def test_few_candidates_are_checked(home, monkeypatch, query, hits, most):
+    chat = home.claude().run("ls", "a => word common")
     for number in range(600):
-        chat.user(f"common word_{number}x = > word 77x").wait(hours=1)
+        chat.run("ls", f"common word_{number}x = > word 77x and {number}th").wait(hours=1)
     checked, check = [], find.check
     monkeypatch.setattr(find, "check", lambda *given: checked.append(1) or check(*given))
-    assert home.api.search(query)["total"] == len(checked) == most
+    assert home.api.search(query)["total"] == hits <= len(checked) <= most

@@ -8,13 +8,14 @@ from backlore.archive import ids
 from backlore.archive.database import Archive
 from backlore.archive.entries import CODES
 from backlore.archive.reader import Reader, Row
+from backlore.archive.schema import MODEL
 from backlore.archive.selection import Selection, family_of, listed
 from backlore.text.clean import clean
 from backlore.text.times import iso
 
 Item = dict[str, Any]
 GROUPS = {
-    "model": "e.model",
+    "model": MODEL,
     "project": "s.project",
     "day": "date(e.time / 1000, 'unixepoch')",
     "source": "s.source",

@@ -8,7 +8,8 @@ from backlore.archive.ids import uid_of
 from backlore.archive.pieces import Piece, Stored, cut
 from backlore.model import KINDS, MESSAGES, Event, File
 from backlore.text.clean import clean
-from backlore.text.words import distinct_words, joints, prose_of
+from backlore.text.speedups import distinct_words, signature
+from backlore.text.words import prose_of
 
 # A piece is indexed with this many characters of what follows it, so a stretch of a query that
 # is no longer has all its words in the piece where it starts.
@@ -22,7 +23,8 @@ MESSAGE_CODES = frozenset(CODES[kind] for kind in MESSAGES)
 
 class Content(Struct, array_like=True, gc=False):
     pieces: list[Stored]
-    words: list[bytes]  # For each piece, its distinct words.
+    words: list[bytes]  # For each piece, its distinct words,
+    signatures: list[bytes]  # and its signature.
     prose: str | None  # For a message, what ranking reads.
 
     def original(self) -> str:
@@ -49,8 +51,7 @@ class Entry(Struct, array_like=True, gc=False):
     exit_code: int | None
 
 
-def entry_of(source: str, event: Event, vocabulary: set[bytes]) -> Entry:
-    """Also adds the event's words to `vocabulary`."""
+def entry_of(source: str, event: Event) -> Entry:
     kind = CODES[event.kind]
     return Entry(
         uid_of(source, event.key),
@@ -67,27 +68,23 @@ def entry_of(source: str, event: Event, vocabulary: set[bytes]) -> Entry:
         tuple(File(clean(path.path), path.changed) for path in event.files),
         event.has_twin,
         [uid_of(source, key) for key in event.replaces],
-        content_of(cut(clean(event.text), kind not in MESSAGE_CODES), kind, vocabulary),
+        content_of(cut(clean(event.text), kind not in MESSAGE_CODES), kind),
         event.folder and clean(event.folder),
         event.exit_code,
     )
 
 
-def content_of(
-    pieces: Iterable[tuple[Stored, Piece]], kind: int, vocabulary: set[bytes]
-) -> Content:
+def content_of(pieces: Iterable[tuple[Stored, Piece]], kind: int) -> Content:
     """Removal has to name an event's words again, so both directions come through here."""
-    content = Content([], [], None)
+    content = Content([], [], [], None)
     prose: list[str] = []
     previous = None
 
     def index(folded: str) -> None:
-        words = distinct_words(folded)
-        vocabulary.update(words)
-        words |= joints(folded.encode())
-        if len(content.pieces) > 1:
-            words.add(ONE_OF_SEVERAL)
-        content.words.append(b" ".join(words))
+        data = folded.encode()
+        words = distinct_words(data)
+        content.words.append(words if len(content.pieces) == 1 else words + b" " + ONE_OF_SEVERAL)
+        content.signatures.append(signature(data))
 
     for stored, piece in pieces:
         content.pieces.append(stored)

@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-from msgspec.structs import astuple
-
 from backlore.archive import vocabulary
 from backlore.archive.database import Archive
 from backlore.archive.entries import MESSAGE_CODES, Content, Entry, content_of
-from backlore.archive.pieces import Stored, cut, opened
-from backlore.archive.schema import DAY_SHIFT, first_row
+from backlore.archive.pieces import cut, opened
+from backlore.archive.schema import DAY_SHIFT, MODEL, first_row
+from backlore.archive.shelf import Shelf
 from backlore.model import File
 
 
@@ -25,12 +24,14 @@ class Events:
 
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
-        self.inserted = 0
+        self._shelf = Shelf(archive)
         self._paths: dict[str, int] = {}
+        self._models: dict[str | None, int | None] = {None: None}
+        self._words: list[bytes] = []
 
     def insert(self, placed: list[Placed]) -> None:
-        events, pieces, files, words, prose = [], [], [], [], []
-        piece_id = (self.archive.value("SELECT max(id) FROM pieces") or 0) + 1
+        events, pieces, files, words, signatures, prose = [], [], [], [], [], []
+        first_piece = (self.archive.value("SELECT max(id) FROM pieces") or 0) + 1
         day = row = -1
         # FTS5 writes a segment each time row ids go backwards, so they go in rising.
         for e, session, input in sorted(placed, key=lambda each: each.entry.time):
@@ -40,40 +41,48 @@ class Events:
             content = e.content
             events.append(
                 (row, e.uid, session, e.time, input, e.position, e.kind, e.tool, e.call, e.error,
-                 e.source_truncated, e.model, e.author, piece_id, len(content.pieces), e.folder,
-                 e.exit_code)
+                 e.source_truncated, self.model(e.model), e.author, first_piece + len(pieces),
+                 len(content.pieces), e.folder, e.exit_code)
             )  # fmt: skip
             for file in e.files:
                 files.append((row, self._path(file.path), file.changed))
             if content.prose is not None:
                 prose.append((row, content.prose))
-            for piece, its_words in zip(content.pieces, content.words, strict=True):
-                pieces.append((piece_id, *astuple(piece)))
+            parts = zip(content.pieces, content.words, content.signatures, strict=True)
+            for piece, its_words, bits in parts:
+                pieces.append((piece, e.kind not in MESSAGE_CODES))
                 words.append((row, its_words))
-                piece_id, row = piece_id + 1, row + 1
-        self.inserted += len(events)
+                if bits:
+                    signatures.append((row, bits))
+                row += 1
+        self._shelf.add(first_piece, pieces)
         many = self.archive.connection.executemany
         many(f"INSERT INTO events VALUES ({', '.join('?' * 17)})", events)
-        many("INSERT INTO pieces VALUES (?, ?, ?, ?, ?)", pieces)
+        many("REPLACE INTO signatures VALUES (?, ?)", signatures)
         many("REPLACE INTO files VALUES (?, ?, ?)", files)
         many("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
         many("INSERT INTO prose (rowid, text) VALUES (?, ?)", prose)
+        self._words += [its_words for _, its_words in words]
+
+    def finish(self) -> None:
+        """Must follow the last `insert`."""
+        vocabulary.add(self.archive, self._words)
+        self._words.clear()
 
     def load(self, uid: int) -> Placed | None:
         """An archived event, unmasked. Its `content` has the pieces, and no words."""
         row = self.archive.row(
-            "SELECT id, session, input, first_piece, pieces, time, position, kind, tool, call,"
-            " error, source_truncated, model, author, folder, exit_code FROM events WHERE uid = ?",
+            f"""SELECT id, session, input, first_piece, pieces, time, position, kind, tool, call,
+                error, source_truncated, {MODEL}, author, folder, exit_code
+            FROM events e WHERE uid = ?""",
             uid,
         )
         if row is None:
             return None
         id, session, input, first_piece, count, time, position, kind, tool, call, *rest = row
         error, is_cut, model, author, folder, exit_code = rest
-        sql = "SELECT start, line, secrets, body FROM pieces WHERE id >= ? ORDER BY id LIMIT ?"
-        content = Content(
-            [Stored(*p) for p in self.archive.rows(sql, first_piece, count)], [], None
-        )
+        stored = [self._shelf.load(first_piece + number) for number in range(count)]
+        content = Content(stored, [], [], None)
         sql = "SELECT p.path, changed FROM files f JOIN paths p ON p.id = f.path WHERE event = ?"
         files = tuple(File(path, bool(changed)) for path, changed in self.archive.rows(sql, id))
         entry = Entry(
@@ -87,16 +96,19 @@ class Events:
         run = self.archive.rows
         words: list[tuple[int, bytes]] = []
         prose = []
+        going: list[int] = []
         for old in olds:
-            pieces = ((piece, opened(*astuple(piece))) for piece in old.content.pieces)
-            content = old.content = content_of(pieces, old.kind, set())
+            pieces = ((piece, opened(piece)) for piece in old.content.pieces)
+            content = old.content = content_of(pieces, old.kind)
             sql = "DELETE FROM events WHERE uid = ? RETURNING id, first_piece, pieces"
             row, first, count = self.archive.row(sql, old.uid)
-            run("DELETE FROM pieces WHERE id BETWEEN ? AND ?", first, first + count - 1)
+            going += range(first, first + count)
+            run("DELETE FROM signatures WHERE id BETWEEN ? AND ?", row, row + count - 1)
             run("DELETE FROM files WHERE event = ?", row)
             words += enumerate(content.words, row)
             if content.prose is not None:
                 prose.append((row, content.prose))
+        self._shelf.remove(going)
         # Last and in rising order, so that FTS5 handles them as one lot.
         many = self.archive.connection.executemany
         many("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", sorted(words))
@@ -107,14 +119,20 @@ class Events:
         for (uid,) in self.archive.rows("SELECT uid FROM events"):
             old = self.load(uid)
             assert old is not None
-            entry, words = old.entry, set[bytes]()
+            entry = old.entry
             pieces = list(cut(entry.content.original(), entry.kind not in MESSAGE_CODES))
             if [new.secrets for new, _ in pieces] != [p.secrets for p in entry.content.pieces]:
                 self.remove(entry)
-                entry.content = content_of(pieces, entry.kind, words)
+                entry.content = content_of(pieces, entry.kind)
                 self.insert([old])
-                ordinary, hashes = vocabulary.split(words)
-                vocabulary.add(self.archive, [ordinary], [hashes])
+                self.finish()
+
+    def model(self, name: str | None) -> int | None:
+        if name not in self._models:
+            known = self.archive.value("SELECT id FROM models WHERE name = ?", name)
+            sql = "INSERT INTO models (name) VALUES (?) RETURNING id"
+            self._models[name] = known or self.archive.value(sql, name)
+        return self._models[name]
 
     def _next_row(self, day: int) -> int:
         sql = "SELECT id + pieces FROM events WHERE id < ? ORDER BY id DESC LIMIT 1"

@@ -3,8 +3,8 @@
 from bisect import bisect_left, bisect_right
 from typing import overload
 
-from backlore.archive.database import Archive
 from backlore.archive.pieces import Piece, opened
+from backlore.archive.shelf import Shelf
 from backlore.text.secrets import find_secrets, mask
 
 
@@ -31,10 +31,10 @@ class Masker:
 class Text:
     """An event's text, loaded a piece at a time. Offsets and lines count in the masked text."""
 
-    __slots__ = ("_archive", "_first", "_loaded", "_redacted", "count")
+    __slots__ = ("_first", "_loaded", "_redacted", "_shelf", "count")
 
-    def __init__(self, archive: Archive, first_piece: int, count: int, redacted: set[str]) -> None:
-        self._archive, self._first, self.count = archive, first_piece, count
+    def __init__(self, shelf: Shelf, first_piece: int, count: int, redacted: set[str]) -> None:
+        self._shelf, self._first, self.count = shelf, first_piece, count
         self._redacted = redacted
         self._loaded: dict[int, Piece] = {}
 
@@ -43,8 +43,7 @@ class Text:
         if piece is None:
             if len(self._loaded) > 4:
                 self._loaded.clear()
-            sql = "SELECT start, line, secrets, body FROM pieces WHERE id = ?"
-            piece = self._loaded[number] = opened(*self._archive.row(sql, self._first + number))
+            piece = self._loaded[number] = opened(self._shelf.load(self._first + number))
         return piece
 
     def length(self) -> int:
@@ -95,11 +94,7 @@ class Text:
         return bisect_right(range(self.count), offset, lo=1, key=self._start) - 1
 
     def _start(self, number: int) -> int:
-        return int(
-            self._archive.value("SELECT start FROM pieces WHERE id = ?", self._first + number)
-        )
+        return self._shelf.place(self._first + number)[0]
 
     def _breaks_before(self, number: int) -> int:
-        return int(
-            self._archive.value("SELECT line FROM pieces WHERE id = ?", self._first + number)
-        )
+        return self._shelf.place(self._first + number)[1]

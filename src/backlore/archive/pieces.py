@@ -11,12 +11,12 @@ from backlore.text.compression import zstd
 from backlore.text.fold import fold, joins_previous
 from backlore.text.secrets import Secret, find_secrets, mask
 
-PIECE = 65_536  # Characters, roughly: a cut waits for the end of a line or a secret.
-_WORTH_PACKING = 160
+PIECE = 16_384  # Characters, roughly: a cut waits for the end of a line or a secret.
+_PACKED_ALONE = 4096  # Shorter bulk is packed with its neighbours; see shelf.py.
 
 
 class Stored(msgspec.Struct, array_like=True, gc=False):
-    """A row of `pieces`."""
+    """A piece as it is stored. Its body is text, or a zstd frame."""
 
     start: int
     line: int
@@ -47,9 +47,9 @@ class Piece:
         return self._folded
 
 
-def opened(start: int, line: int, secrets: str | None, body: str | bytes) -> Piece:
-    found = [Secret(*each) for each in msgspec.json.decode(secrets)] if secrets else []
-    return Piece(start, line, body if isinstance(body, str) else unpack(body).decode(), found)
+def opened(stored: Stored) -> Piece:
+    spans = msgspec.json.decode(stored.secrets) if stored.secrets else []
+    return Piece(stored.start, stored.line, stored.original(), [Secret(*each) for each in spans])
 
 
 def cut(text: str, is_bulk: bool) -> Iterator[tuple[Stored, Piece]]:
@@ -64,7 +64,7 @@ def cut(text: str, is_bulk: bool) -> Iterator[tuple[Stored, Piece]]:
             for secret in secrets[bisect_left(secrets, (begin,)) : bisect_left(secrets, (end,))]
         ]
         piece = Piece(start, line, part, inside)
-        body = pack(part.encode()) if is_bulk and len(part) >= _WORTH_PACKING else part
+        body = pack(part.encode()) if is_bulk and len(part) >= _PACKED_ALONE else part
         spans = msgspec.json.encode(inside).decode() if inside else None
         yield Stored(start, line, spans, body), piece
         if end == len(text):

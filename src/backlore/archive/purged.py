@@ -2,9 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from backlore.archive import vocabulary
 from backlore.archive.database import Archive
-from backlore.archive.entries import ONE_OF_SEVERAL
 from backlore.archive.ids import uid_of
 from backlore.archive.selection import listed
 from backlore.model import Session
@@ -96,12 +94,9 @@ def _sieve_events(archive: Archive, parcel: "Parcel", until: dict[str, int]) -> 
     )
     dead = {uid for (uid,) in rows}
     # An event with no time cannot be told from a new one, so only its tombstone counts.
-    kept = [
+    parcel.entries = [
         e for e in parcel.entries if e.uid not in dead and not 0 < e.time <= until.get(e.session, 0)
     ]
-    if len(kept) < len(parcel.entries):
-        words = {word for e in kept for some in e.content.words for word in some.split()}
-        parcel.entries, parcel.vocabulary = kept, vocabulary.split(words - {ONE_OF_SEVERAL})
 
 
 def _hash(what: Mark, name: str | bytes) -> int:

@@ -13,7 +13,10 @@ from backlore.archive.database import Archive
 from backlore.archive.directory import Directory
 from backlore.archive.entries import CODES
 from backlore.archive.masked import Masker, Text
+from backlore.archive.probes import Probe, statement
+from backlore.archive.schema import DAY_SHIFT, MODEL
 from backlore.archive.selection import Selection, Where, listed
+from backlore.archive.shelf import Shelf
 from backlore.archive.unindexed import Unindexed
 from backlore.archive.views import Coverage, EventFacts, FileView
 from backlore.config import Config
@@ -49,7 +52,7 @@ class Reader:
     """One snapshot of the archive."""
 
     def __init__(self, archive: Archive, config: Config) -> None:
-        self._archive = archive
+        self._archive, self._shelf = archive, Shelf(archive)
         archive.connection.execute("BEGIN")
         self.redacted: set[str] = set()
         self.safe = Masker(self.redacted)
@@ -64,7 +67,7 @@ class Reader:
         return selection.where(self._archive, chosen, hidden)
 
     def text(self, row: Row) -> Text:
-        return Text(self._archive, row.first_piece, row.pieces, self.redacted)
+        return Text(self._shelf, row.first_piece, row.pieces, self.redacted)
 
     @contextmanager
     def until(self, deadline: float) -> Iterator[None]:
@@ -81,24 +84,19 @@ class Reader:
     def words_with(self, fragment: Fragment, most: int) -> list[bytes] | None:
         return vocabulary.expand(self._archive, fragment, most)
 
-    def candidates(self, where: Where, words: bytes | None, recent: bool) -> Iterator[Any]:
-        """In order of row id: the fields of a `Row`, then the row id of a piece with `words`.
+    def candidates(self, where: Where, probe: Probe, recent: bool) -> Iterator[Any]:
+        """The fields of a `Row`, then a piece; see `probes.statement`."""
+        return self._archive.connection.execute(*statement(_COLUMNS, where, probe, recent))
 
-        With no `words`, each event once, and None in place of a piece.
-        """
-        direction = "DESC" if recent else "ASC"
-        between = f"BETWEEN {where.low:d} AND {where.high:d} AND {where.sql}"
-        if words is None:
-            sql = f"SELECT {_COLUMNS}, NULL FROM events e WHERE e.id {between} ORDER BY e.id"
-        else:
-            sql = f"""SELECT {_COLUMNS}, w.rowid FROM words w
-                CROSS JOIN main.events e
-                    ON e.id = (SELECT max(id) FROM main.events WHERE id <= w.rowid)
-                WHERE words MATCH CAST(:words AS TEXT) AND w.rowid < e.id + e.pieces
-                AND w.rowid {between} ORDER BY w.rowid"""
-        return self._archive.connection.execute(
-            f"{sql} {direction}", where.values | {"words": words}
-        )
+    def first_days(self, where: Where, count: int, recent: bool) -> Where:
+        """The whole days that hold the first `count` events; `where` itself if it has fewer."""
+        sql = f"""SELECT e.id >> {DAY_SHIFT} FROM events e
+            WHERE e.id BETWEEN {where.low:d} AND {where.high:d} AND {where.sql}
+            ORDER BY e.id {"DESC" if recent else "ASC"} LIMIT 1 OFFSET {count:d}"""
+        for (day,) in self._select(sql, where.values):
+            low, high = day << DAY_SHIFT, (day + 1 << DAY_SHIFT) - 1
+            return where._replace(low=low) if recent else where._replace(high=high)
+        return where
 
     def sessions_during(self, spans: list[tuple[int, int]]) -> set[int]:
         sql = "SELECT id FROM sessions WHERE messages AND started <= ?2 AND ended >= ?1"
@@ -162,7 +160,8 @@ class Reader:
         )
 
     def model(self, row: Row) -> str | None:
-        model: str | None = self._archive.value("SELECT model FROM events WHERE id = ?", row.id)
+        sql = f"SELECT {MODEL} FROM events e WHERE id = ?"
+        model: str | None = self._archive.value(sql, row.id)
         return self.safe(model)
 
     def files(self, row: Row) -> list[FileView]:
@@ -230,7 +229,7 @@ def _opening_words(archive: Archive, redacted: set[str], session: int) -> str | 
         f"SELECT {_COLUMNS} FROM events e WHERE session = ? AND kind = ? ORDER BY id LIMIT 5",
         *(session, CODES["user"]),
     )
-    prompts = [Text(archive, first, count, redacted) for *_, first, count in sorted(rows)]
+    prompts = [Text(Shelf(archive), first, count, redacted) for *_, first, count in sorted(rows)]
     prompts.sort(key=lambda text: text.peek(0, 1) == "/")
     return _first_line(prompts[0], _TITLE_LENGTH) if prompts else None
 

@@ -8,6 +8,7 @@ from backlore.archive.database import Archive
 from backlore.archive.events import Events
 from backlore.archive.selection import listed
 from backlore.archive.sessions import Sessions
+from backlore.archive.shelf import STORED_SIZE
 
 _INDEXES = ("words", "prose")
 # Erasing words in place costs by the word, and rewriting the indexes by their size. The latter
@@ -84,7 +85,7 @@ def batches(archive: Archive, test: str, size: int = 200) -> Iterator[list[int]]
 
 def is_bulk(archive: Archive, test: str) -> bool:
     going = archive.value(
-        f"""SELECT total(octet_length(body)) FROM events JOIN pieces p
+        f"""SELECT total({STORED_SIZE}) FROM events JOIN pieces p
         ON p.id BETWEEN first_piece AND first_piece + pieces - 1 WHERE {test}"""
     )
     return is_untidy(archive) or bool(going > archive.size() * _WORTH_REWRITING)
@@ -101,5 +102,10 @@ def tidy(archive: Archive, patience: float) -> None:
             for index in _INDEXES:
                 archive.rows(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
             vocabulary.rebuild(archive)
+            archive.rows(
+                """DELETE FROM models
+                WHERE id NOT IN (SELECT model FROM events WHERE model NOTNULL)
+                AND id NOT IN (SELECT model FROM usage WHERE model NOTNULL)"""
+            )
         archive.rows("PRAGMA incremental_vacuum")
     archive.rows("PRAGMA wal_checkpoint(TRUNCATE)")

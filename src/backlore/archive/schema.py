@@ -5,6 +5,8 @@
 # sort less, but each jump in row ids costs the index bytes for every word.
 DAY, DAY_SHIFT = 86_400_000, 24
 
+MODEL = "(SELECT name FROM models WHERE id = e.model)"  # Of a row `e` of `events` or `usage`.
+
 
 def first_row(time: int) -> int:
     """The lowest row id in the day of `time`."""

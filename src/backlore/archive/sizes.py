@@ -1,6 +1,7 @@
 """How much of the archive's file is whose. Indexes are shared, so this goes by stored text."""
 
 from backlore.archive.database import Archive
+from backlore.archive.shelf import STORED_SIZE
 
 _ROW = 100  # Bytes that a piece's rows take beside its text.
 
@@ -19,7 +20,7 @@ def by_source(archive: Archive) -> dict[str, int]:
 def _shares(archive: Archive) -> list[tuple[int, str, int]]:
     rows = archive.rows(
         f"""SELECT id, source, weight FROM (
-            SELECT session AS id, sum(octet_length(body) + {_ROW}) AS weight FROM main.events e
+            SELECT session AS id, sum({STORED_SIZE} + {_ROW}) AS weight FROM main.events e
             JOIN main.pieces p ON p.id BETWEEN first_piece AND first_piece + pieces - 1 GROUP BY 1
         ) JOIN main.sessions USING (id)"""
     )

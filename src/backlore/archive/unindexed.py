@@ -17,7 +17,7 @@ from backlore.model import Event
 from backlore.text.fold import fold
 from backlore.text.secrets import find_secrets
 
-_BEYOND = 1 << 48  # Ids from here on are free in `sessions` and `pieces`.
+BEYOND = 1 << 48  # Ids from here on are free in `sessions` and `pieces`.
 _SCHEMA = """
 CREATE TEMP TABLE unindexed_sessions AS SELECT * FROM main.sessions LIMIT 0;
 CREATE TEMP TABLE unindexed_events AS SELECT * FROM main.events LIMIT 0;
@@ -53,7 +53,7 @@ class Unindexed:
             name,
         )
         if id is None:
-            id = _BEYOND + self._sessions
+            id = BEYOND + self._sessions
             run(
                 """INSERT INTO unindexed_sessions
                 (id, name, source, title, project, started, events, messages, copies)
@@ -68,7 +68,7 @@ class Unindexed:
         for e in events:
             # In the upper half of its day's row ids, which the archive never reaches.
             row = first_row(e.time) + (1 << DAY_SHIFT - 1) + len(self._texts)
-            piece, call = _BEYOND + len(self._texts), e.call and uid_of(source, e.call)
+            piece, call = BEYOND + len(self._texts), e.call and uid_of(source, e.call)
             self._texts[piece] = e.text
             rows.append(
                 (row, uid_of(source, e.key), session, e.time, e.position, CODES[e.kind], call,

@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from backlore.archive import inputs, purged, vocabulary
+from backlore.archive import inputs, purged
 from backlore.archive.database import Archive
 from backlore.archive.entries import Entry
 from backlore.archive.events import Events, Placed
@@ -31,7 +31,6 @@ class Parcel(Struct):
     usage: dict[int, Usage] = {}
     titles: list[Title] = []
     workflows: list[Workflow] = []
-    vocabulary: tuple[bytes, bytes] = (b"", b"")
 
 
 class Written(Struct):
@@ -112,9 +111,7 @@ class _Writer:
             for uid in each.entry.replaces:
                 self._bury(uid, each.entry.uid)
         self._add_usage()
-        if self.events.inserted:
-            words = [parcel.vocabulary for parcel, _ in self.taken]
-            vocabulary.add(self.archive, [w[0] for w in words], [w[1] for w in words])
+        self.events.finish()
         self.sessions.settle()
         self.archive.rows("REPLACE INTO meta VALUES ('written_at', unixepoch() * 1000)")
 
@@ -194,8 +191,8 @@ class _Writer:
 
     def _add_usage(self) -> None:
         rows = [
-            (uid, self.sessions.id_of(parcel.progress.source, u.session), u.time, u.model,
-             u.input, u.output, u.cache_read, u.cache_write)
+            (uid, self.sessions.id_of(parcel.progress.source, u.session), u.time,
+             self.events.model(u.model), u.input, u.output, u.cache_read, u.cache_write)
             for parcel, _ in self.taken
             for uid, u in parcel.usage.items()
         ]  # fmt: skip

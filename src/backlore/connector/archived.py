@@ -11,7 +11,9 @@ from backlore.archive.entries import CODES
 from backlore.archive.events import Events
 from backlore.archive.masked import Text
 from backlore.archive.reader import Reader
+from backlore.archive.schema import MODEL
 from backlore.archive.selection import history_of
+from backlore.archive.shelf import Shelf
 from backlore.config import Config
 from backlore.config.sync import Sync
 from backlore.connector.snapshots import TURN, Said, Snapshot, digest, in_turns, safe_label
@@ -130,7 +132,7 @@ class Archived:
 
     def _conversation(self, candidate: Candidate) -> Iterator[Said]:
         rows = self._archive.connection.execute(
-            f"""SELECT uid, session, kind, time, model, first_piece, pieces FROM events e
+            f"""SELECT uid, session, kind, time, {MODEL}, first_piece, pieces FROM events e
             WHERE {self._scope(candidate)} ORDER BY time, position, id"""
         )
         for uid, session, kind, time, model, first_piece, count in rows:
@@ -139,7 +141,7 @@ class Archived:
             if self._settings.verbatim and (placed := Events(self._archive).load(uid)):
                 text = placed.entry.content.original()
             else:
-                pieces = Text(self._archive, first_piece, count, set())
+                pieces = Text(Shelf(self._archive), first_piece, count, set())
                 text = "".join(pieces.piece(number).shown for number in range(count))
             model, is_inherited = self._reader.safe(model), session != candidate.row
             yield Said(ids.shown(uid), _SPEAKERS[kind], time, text, model, is_inherited)

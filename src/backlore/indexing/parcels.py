@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 
-from backlore.archive import vocabulary
 from backlore.archive.entries import entry_of
 from backlore.archive.ids import uid_of
 from backlore.archive.inputs import Progress
@@ -93,11 +92,9 @@ def _pack(parcel: Parcel, records: list[Record]) -> None:
             parcel.workflows.append(record)
     records.clear()
     events = _without_doubles(events)[::-1]
-    words = vocabulary.Gathered()
     while events:
         parcel.weight += 400 + len(events[-1].text)
-        parcel.entries.append(entry_of(source, events.pop(), words))
-    parcel.vocabulary = words.blobs()
+        parcel.entries.append(entry_of(source, events.pop()))
 
 
 def _without_doubles(events: list[Event]) -> list[Event]:

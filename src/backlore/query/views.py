@@ -11,7 +11,7 @@ from backlore.archive import digests, ids
 from backlore.archive.database import Archive
 from backlore.archive.entries import CODES
 from backlore.archive.reader import Reader
-from backlore.archive.schema import DAY, first_row
+from backlore.archive.schema import DAY, MODEL, first_row
 from backlore.archive.selection import listed
 from backlore.model import KINDS
 from backlore.query.tables import Column, Narrow, View
@@ -89,7 +89,8 @@ def of_archive(archive: Archive, reader: Reader) -> dict[str, View]:
                 **of_event,
                 "position": Column("e.position"),
                 "kind": Column("e.kind", KINDS.__getitem__, _equal("+e.kind", CODES.get)),  # type: ignore[arg-type]
-                **{name: text(f"e.{name}") for name in ("tool", "author", "model")},
+                **{name: text(f"e.{name}") for name in ("tool", "author")},
+                "model": text(MODEL),
                 "error": Column("e.error", None, _flag("e.error")),
                 "source_truncated": Column("e.source_truncated"),
                 "text": Column("e.uid", whole),
@@ -127,7 +128,7 @@ def of_archive(archive: Archive, reader: Reader) -> dict[str, View]:
             {
                 **of_event,
                 "time": Column("e.time", iso),
-                "model": text("e.model"),
+                "model": text(MODEL),
                 **{name: Column(f"e.{name}") for name in tokens},
             },
         ),

@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from backlore.archive.probes import Probe
 from backlore.archive.reader import OutOfTime, Reader, Row
 from backlore.archive.schema import DAY_SHIFT
 from backlore.archive.selection import Where
@@ -75,44 +76,45 @@ def check(reader: Reader, matcher: Matcher, candidate: Candidate, deadline: floa
 
 
 def candidates(reader: Reader, where: Where, matcher: Matcher, recent: bool) -> Iterator[Candidate]:
-    if (expressions := _planned(reader, matcher, QUICK)) is None:
+    probes = _planned(reader, matcher, QUICK)
+    if _is_scan(probes):
         # What is part of very many words is likely to be everywhere, and a short scan finds it.
-        scanned = 0
-        for day, rows in _days(reader, where, matcher, None, recent):
-            yield from _by_event(rows)
-            if (scanned := scanned + len(rows)) >= _FIRST_SCAN:
-                low, high = day + 1 << DAY_SHIFT, (day << DAY_SHIFT) - 1
-                where = where._replace(high=high) if recent else where._replace(low=low)
-                break
-        else:
+        first = reader.first_days(where, _FIRST_SCAN, recent)
+        yield from _in_order(reader, first, matcher, probes, recent)
+        if first is where:
             return
-        expressions = _planned(reader, matcher, THOROUGH)
-    for _, rows in _days(reader, where, matcher, expressions, recent):
-        yield from _by_event(rows)
+        where = where._replace(high=first.low - 1) if recent else where._replace(low=first.high + 1)
+        probes = _planned(reader, matcher, THOROUGH)
+    yield from _in_order(reader, where, matcher, probes, recent)
 
 
-def _planned(reader: Reader, matcher: Matcher, most: int) -> list[bytes] | None:
-    expressions: list[bytes] = []
+def _planned(reader: Reader, matcher: Matcher, most: int) -> list[Probe]:
+    """Either all with `words`, or one scan."""
+    probes: list[Probe] = []
     for strings in matcher.required:
-        if (planned := plan(reader, strings, most)) is None:
-            return None
-        expressions += planned
-    return expressions
+        probe = plan(reader, strings, most)
+        if probe.words is None:
+            return [probe if len(matcher.required) == 1 else Probe()]
+        if probe.words:
+            probes.append(probe)
+    return probes
 
 
-def _days(
-    reader: Reader, where: Where, matcher: Matcher, expressions: list[bytes] | None, recent: bool
-) -> Iterator[tuple[int, list[Any]]]:
+def _is_scan(probes: list[Probe]) -> bool:
+    return bool(probes) and probes[0].words is None
+
+
+def _in_order(
+    reader: Reader, where: Where, matcher: Matcher, probes: list[Probe], recent: bool
+) -> Iterator[Candidate]:
     """Row ids give the order to within a day, so each day's candidates are sorted here."""
-    if expressions is None:
-        streams = [reader.candidates(where, None, recent)]
-    else:
-        streams = [reader.candidates(where, words, recent) for words in expressions]
+    streams = [reader.candidates(where, probe, recent) for probe in probes]
+    if not _is_scan(probes):
         for unindexed in reader.unindexed.narrowed(where, matcher.required):
-            streams.append(reader.candidates(unindexed, None, recent))
+            streams.append(reader.candidates(unindexed, Probe(), recent))
     merged = heapq.merge(*streams, key=itemgetter(2), reverse=recent)
-    for day, rows in groupby(merged, lambda fields: fields[2] >> DAY_SHIFT):
-        yield day, sorted(rows, reverse=recent)
+    for _, rows in groupby(merged, lambda fields: fields[2] >> DAY_SHIFT):
+        yield from _by_event(sorted(rows, reverse=recent))
 
 
 def _by_event(rows: Iterable[tuple[int, ...]]) -> Iterator[Candidate]:

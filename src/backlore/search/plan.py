@@ -4,8 +4,10 @@ The index may offer too much, never too little: whatever is left out here, the t
 """
 
 from backlore.archive.entries import ONE_OF_SEVERAL, OVERLAP
+from backlore.archive.probes import Probe
 from backlore.archive.reader import Reader
-from backlore.text.words import Fragment, fragments, joints
+from backlore.text.joints import hashes
+from backlore.text.words import Fragment, fragments
 
 _GROUP = 50  # Words ORed in one statement. Thousands in one cost more than merging many.
 # Each word is a look-up in every segment of the index. So a fragment is used only if it stands
@@ -16,16 +18,22 @@ _MOST_FRAGMENTS = 12
 _SHORTEST_PREFIX = 3  # FTS5 merges all words with a prefix before it gives the first row.
 
 
-def plan(reader: Reader, strings: list[str], most: int) -> list[bytes] | None:
-    """FTS5 expressions that together give the candidates, or None if all must be scanned.
+def plan(reader: Reader, strings: list[str], most: int) -> Probe:
+    """What gives the candidates.
 
-    Of an event in several pieces, they give each piece where `strings[0]` may start. With nothing
+    Of an event in several pieces, it gives each piece where `strings[0]` may start. With nothing
     else to go by, a fragment may stand for up to `most` words.
     """
     if not strings:
-        return None
-    leading = _parts(strings[0][:OVERLAP])
-    others = {fragment for string in strings for fragment in _parts(string)} - leading
+        return Probe()
+    leading = hashes(strings[0][:OVERLAP].encode())
+    others = {each for string in strings for each in hashes(string.encode())} - leading
+    return Probe(_expressions(reader, strings, most), leading, others, strings[0])
+
+
+def _expressions(reader: Reader, strings: list[str], most: int) -> list[bytes] | None:
+    leading = set(fragments(strings[0][:OVERLAP]))
+    others = {fragment for string in strings for fragment in fragments(string)} - leading
     # The longest first, which are the rarest.
     ranked = sorted(leading | others, key=lambda fragment: (-len(fragment.text), fragment))
     whole = [each for each in ranked if each.starts_word and each.ends_word]
@@ -49,15 +57,15 @@ def plan(reader: Reader, strings: list[str], most: int) -> list[bytes] | None:
             tests[fragment] = _any(words)
         else:
             wide = fragment, words
+    # A short prefix is slow to merge, and is in most of the events that have the other words.
+    slow = [f for f in tests if tests[f].endswith(b"*") and len(f.text) == _SHORTEST_PREFIX]
+    for fragment in slow[not wide and len(slow) == len(tests) :]:
+        del tests[fragment]
     if wide is None:
         return [_expression(tests, leading)] if tests else None
     fragment, words = wide
     groups = (words[start : start + _GROUP] for start in range(0, len(words), _GROUP))
     return [_expression(tests | {fragment: _any(group)}, leading) for group in groups]
-
-
-def _parts(string: str) -> set[Fragment]:
-    return {*fragments(string), *(Fragment(joint, True, True) for joint in joints(string.encode()))}
 
 
 def _any(words: list[bytes]) -> bytes:

@@ -24,7 +24,7 @@ def find_secrets(text: str) -> list[Secret]:
     """The secrets in a whole text, in order and not overlapping."""
     found = list(_private_keys(text)) if "PRIVATE KEY" in text else []
     for rule in _rules_to_try(text):
-        for match in _compiled(rule.pattern).finditer(text):
+        for match in _matches(rule.pattern, text):
             if rule.confirm is None or rule.confirm(match):
                 found.append(Secret(*match.span(match.lastindex or 0), rule.kind))
     if not found:
@@ -52,11 +52,35 @@ def mask(text: str, secrets: Iterable[Secret]) -> tuple[str, list[Secret]]:
     return "".join([*parts, text[done:]]), labels
 
 
+def _matches(pattern: str, text: str) -> Iterator[re.Match[str]]:
+    """In a long text, RE2 skips to each match. `re` would try the pattern at every offset."""
+    if len(text) <= _SHORT:
+        yield from _compiled(pattern).finditer(text)
+        return
+    # Any character but ASCII becomes one `?`, which keeps the offsets and every match.
+    data, at = text.encode("ascii", "replace"), 0
+    while (near := _quick(pattern).search(data, at)) and (
+        match := _compiled(pattern).search(text, near.start())
+    ):
+        yield match
+        at = match.end()
+
+
+@cache
+def _quick(pattern: str) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.never_capture = False, True
+    return re2.compile(pattern.encode(), options)
+
+
 def _rules_to_try(text: str) -> list[Rule]:
     if len(text) <= _SHORT and not _all_rules.cache_info().currsize:
         lower = text.lower()
         return list(dict.fromkeys(rule for clue, rule in _CLUES if clue in lower))
-    return [RULES[index] for index in sorted(_all_rules().Match(text.encode()) or ())]
+    matching = _all_rules().Match(text.encode())
+    return [RULES[index] for index in sorted(matching)] if matching else []
 
 
 _CLUES = [(clue, rule) for rule in RULES for clue in rule.clues]

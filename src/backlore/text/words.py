@@ -1,7 +1,8 @@
 """What the index calls a word, in a text and in a query.
 
 A word is a run of letters and digits, as folded UTF-8. In scripts that are written without spaces,
-and among symbols, each character is a word. The rule uses fixed ranges, not Unicode's tables, so
+and among symbols, each character is a word. So is a hinge, the two letters on each side of a `_`,
+as the parts of a name are often both common. The rule uses fixed ranges, not Unicode's tables, so
 that it is the same under every Python. It is part of the stored format: removing an event has to
 name the same words again, so a change here needs a migration that rebuilds the indexes.
 """
@@ -9,7 +10,7 @@ name the same words again, so a change here needs a migration that rebuilds the 
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import compress, filterfalse, repeat
+from itertools import filterfalse
 from typing import NamedTuple
 
 LONGEST_WORD = 128  # Longer runs, such as base64, are indexed as overlapping slices.
@@ -46,29 +47,48 @@ def _lone_character() -> re.Pattern[str]:
     return re.compile("[^\0-\u0dff\u10a0-\u177f\u1800-\u1fff]")
 
 
-def distinct_words(folded: str) -> set[bytes]:
-    data = folded.encode()
-    words = set(data.translate(_SEPARATORS).split())
-    if len(data) != len(folded):
+def distinct_words(folded: bytes, /) -> bytes:
+    """Parted by spaces, as all lists of words are."""
+    words = set(folded.translate(_SEPARATORS).split())
+    if not folded.isascii():
         foreign = list(filterfalse(bytes.isascii, words))
         words.difference_update(foreign)
         words.update(space_out(b" ".join(foreign).decode()).encode().split())
-    words.update(data.translate(_MARKS).split())
+    words.update(folded.translate(_MARKS).split())
+    words.update([hinge.text for hinge in _hinges(folded)])
     words -= _EVERYWHERE
-    if len(data) > LONGEST_WORD and max(map(len, words), default=0) > LONGEST_WORD:
+    if len(folded) > LONGEST_WORD and max(map(len, words), default=0) > LONGEST_WORD:
         for word in [word for word in words if len(word) > LONGEST_WORD]:
             words.remove(word)
             starts = range(0, len(word) - LONGEST_WORD, LONGEST_WORD - LONGEST_FRAGMENT)
             words.update(word[start : start + LONGEST_WORD] for start in starts)
             words.add(word[-LONGEST_WORD:])
-    return words
+    return b" ".join(words)
+
+
+def new_words(words: bytes, known: bytes, /) -> bytes:
+    """Each of `words` that is not `known`, once."""
+    return b" ".join(set(words.split()).difference(known.split()))
 
 
 def fragments(folded: str) -> list[Fragment]:
     """What the words of any text that contains `folded` must satisfy."""
     spaced = space_out(folded).encode()
     found = [*_fragments(spaced.translate(_SEPARATORS)), *_fragments(spaced.translate(_MARKS))]
-    return [fragment for fragment in found if fragment.text not in _EVERYWHERE]
+    return [each for each in [*found, *_hinges(spaced)] if each.text not in _EVERYWHERE]
+
+
+def _hinges(folded: bytes) -> Iterator[Fragment]:
+    """One that the end of a query cuts short may be part of a longer one."""
+    for match in _hinge().finditer(folded) if b"_" in folded else ():
+        before, after, at = match[1] or match[2], match[3], match.start()
+        yield Fragment(before + _UNDERSCORE + after, at > 1, at + 2 < len(folded))
+
+
+@cache
+def _hinge() -> re.Pattern[bytes]:
+    letter = rb"[0-9A-Za-z]"
+    return re.compile(rb"_(?:(?<=(%b{2})_)|(?<=(%b)_))(?=(%b{1,2}))" % (letter, letter, letter))
 
 
 def _fragments(spaced: bytes) -> Iterator[Fragment]:
@@ -82,17 +102,6 @@ def _fragments(spaced: bytes) -> Iterator[Fragment]:
             yield Fragment(word[-LONGEST_FRAGMENT:], False, True)
         else:
             yield Fragment(word[:LONGEST_FRAGMENT], starts, False)
-
-
-def joints(folded: bytes) -> set[bytes]:
-    """The two characters on each side of each `_`: the words of a name are often both common."""
-    pairs = _joint().findall(folded) if b"_" in folded else ()
-    return set(map(_UNDERSCORE.join, pairs))
-
-
-@cache
-def _joint() -> re.Pattern[bytes]:
-    return re.compile(rb"_(?<=([a-z0-9]{2})_)(?=([a-z0-9]{2}))")
 
 
 def prose_of(folded: str) -> str:
@@ -113,7 +122,3 @@ def is_unspaced(text: str) -> bool:
 
 def is_hex(word: bytes) -> bool:
     return not word.strip(_HEX)
-
-
-def not_hex(words: set[bytes]) -> Iterator[bytes]:
-    return compress(words, map(bytes.strip, words, repeat(_HEX)))

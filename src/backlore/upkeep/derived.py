@@ -3,8 +3,10 @@
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 
+import apsw
 import msgspec
 from msgspec.structs import replace
 
@@ -12,12 +14,20 @@ from backlore.archive import vocabulary
 from backlore.archive.database import Archive
 from backlore.archive.entries import MESSAGE_CODES, Content, content_of
 from backlore.archive.events import Events
-from backlore.archive.pieces import Stored, cut, opened
+from backlore.archive.pieces import cut, opened
 from backlore.archive.sessions import Sessions
+from backlore.archive.shelf import Shelf
 from backlore.text.compression import zstd
 
 Show = Callable[[str], None]
-_UNREADABLE = (zstd.ZstdError, ValueError, TypeError, EOFError, msgspec.DecodeError)
+_UNREADABLE = (
+    zstd.ZstdError,
+    ValueError,
+    TypeError,
+    EOFError,
+    msgspec.DecodeError,
+    apsw.CorruptError,
+)
 _ASKED = 500  # Events whose place in the index is looked up, besides the sum over all.
 _LOST = "\n[backlore: a part of this text was lost to damage]\n"
 _STRAYS = {
@@ -31,14 +41,16 @@ _STRAYS = {
 
 def faults(archive: Archive, show: Show) -> list[str]:
     """Within one snapshot. Every event's words are derived again, so it takes a build's time."""
-    found, words, expected = [], set[bytes](), Counter[bytes]()
-    messages, unreadable, misplaced = set[int](), 0, 0
+    found, expected = [], Counter[bytes]()
+    messages, unreadable, misplaced, missigned = set[int](), 0, 0, 0
     every = archive.value("SELECT count(*) FROM events") // _ASKED + 1
     sql = "SELECT 1 FROM words WHERE words MATCH CAST(? AS TEXT) AND rowid = ?"
-    for number, (row, _, content) in enumerate(_contents(archive, words, show, "Checking")):
+    for number, (row, _, content) in enumerate(_contents(archive, show, "Checking")):
         if content is None:
             unreadable += 1
             continue
+        span = "SELECT id, bits FROM signatures WHERE id BETWEEN ? AND ?"
+        missigned += archive.rows(span, row, row + len(content.pieces) - 1) != _signed(row, content)
         for some in content.words:
             expected.update(some.split())
         if content.prose is not None:
@@ -47,6 +59,8 @@ def faults(archive: Archive, show: Show) -> list[str]:
             misplaced += not archive.value(sql, b'"%b"' % word, row)
     if unreadable:
         found.append(f"events with missing or unreadable text: {unreadable:,}")
+    if missigned:
+        found.append(f"events whose signature does not match their text: {missigned:,}")
     archive.rows("CREATE VIRTUAL TABLE temp.indexed USING fts5vocab(main, words, row)")
     terms = archive.connection.execute("SELECT CAST(term AS BLOB), doc FROM temp.indexed")
     if _sum(terms) != _sum(iter(expected.items())) or misplaced:
@@ -54,8 +68,10 @@ def faults(archive: Archive, show: Show) -> list[str]:
     archive.rows("DROP TABLE temp.indexed")
     if messages != {row for (row,) in archive.rows("SELECT id FROM prose_docsize")}:
         found.append("the ranking index does not match the messages")
-    for (blob,) in archive.connection.execute("SELECT words FROM vocabulary"):
-        words.difference_update(blob.split())
+    words = set(expected)
+    with suppress(*_UNREADABLE):
+        for blob in vocabulary.lists(archive):
+            words.difference_update(blob.split())
     if words:
         found.append(f"words missing from the vocabulary: {len(words):,}")
     if count := len(_miscounted(archive)):
@@ -73,10 +89,12 @@ def rebuild(archive: Archive, show: Show) -> int:
     run, many = archive.rows, archive.connection.executemany
     for index in ("words", "prose"):
         run(f"INSERT INTO {index} ({index}) VALUES ('delete-all')")
-    broken, contents = [], _contents(archive, set(), show, "Indexing")
+    run("DELETE FROM signatures")
+    broken, contents = [], _contents(archive, show, "Indexing")
     while batch := list(islice(contents, 500)):
         broken += [uid for _, uid, content in batch if content is None]
         sound = [(row, content) for row, _, content in batch if content is not None]
+        many("INSERT INTO signatures VALUES (?, ?)", [s for each in sound for s in _signed(*each)])
         words = [each for row, content in sound for each in enumerate(content.words, row)]
         many("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
         prose = [(row, content.prose) for row, content in sound if content.prose is not None]
@@ -88,6 +106,7 @@ def rebuild(archive: Archive, show: Show) -> int:
         run(sql, id, f"{source}:salvaged-{id}", source)
     for table, test in _STRAYS.items():
         run(f"DELETE FROM {table} WHERE {test}")
+    Shelf(archive).sweep()
     for kin in ("parent", "forked_from"):
         run(f"UPDATE sessions SET {kin} = NULL WHERE {kin} NOT IN (SELECT id FROM sessions)")
     sessions = Sessions(archive)
@@ -96,22 +115,18 @@ def rebuild(archive: Archive, show: Show) -> int:
     return lost
 
 
-def _contents(
-    archive: Archive, words: set[bytes], show: Show, verb: str
-) -> Iterator[tuple[int, int, Content | None]]:
-    total = archive.value("SELECT count(*) FROM events")
+def _contents(archive: Archive, show: Show, verb: str) -> Iterator[tuple[int, int, Content | None]]:
+    total, shelf = archive.value("SELECT count(*) FROM events"), Shelf(archive)
     sql = "SELECT id, uid, kind, first_piece, pieces FROM events ORDER BY id"
     for done, (row, uid, kind, first, count) in enumerate(archive.connection.execute(sql)):
         if done % 1000 == 0:
             show(f"{verb} events: {done:,} of {total:,}")
         try:
-            sql = "SELECT start, line, secrets, body FROM pieces WHERE id BETWEEN ? AND ?"
-            rows = archive.rows(sql, first, first + count - 1)
-            content = content_of(((Stored(*each), opened(*each)) for each in rows), kind, words)
+            stored = map(shelf.load, range(first, first + count))
+            content = content_of(((each, opened(each)) for each in stored), kind)
         except _UNREADABLE:
-            yield row, uid, None
-        else:
-            yield row, uid, content if len(rows) == count else None
+            content = None
+        yield row, uid, content
 
 
 def _keep_what_is_left(archive: Archive, uids: list[int]) -> int:
@@ -120,24 +135,29 @@ def _keep_what_is_left(archive: Archive, uids: list[int]) -> int:
     for uid in uids:
         sql = "SELECT id, first_piece, pieces FROM events WHERE uid = ?"
         row, first, count = archive.row(sql, uid)
-        parts = [_text_of(archive, id) for id in range(first, first + min(count, 100_000))]
+        shelf, ids = Shelf(archive), range(first, first + min(count, 100_000))
+        parts = [_text_of(shelf, id) for id in ids]
         archive.rows("DELETE FROM pieces WHERE id BETWEEN ? AND ?", first, first + count - 1)
         archive.rows("UPDATE events SET pieces = 0 WHERE id = ?", row)
         if any(parts) and (placed := events.load(uid)):
             text, kind = "".join(part or _LOST for part in parts), placed.entry.kind
-            content = content_of(cut(text, kind not in MESSAGE_CODES), kind, set())
+            content = content_of(cut(text, kind not in MESSAGE_CODES), kind)
             entry = replace(placed.entry, content=content, source_truncated=True)
             kept.append(placed._replace(entry=entry))
         archive.rows("DELETE FROM events WHERE id = ?", row)
         archive.rows("DELETE FROM files WHERE event = ?", row)
+    Shelf(archive).sweep()  # Before new pieces take the ids of those that went.
     events.insert(kept)
     return len(uids) - len(kept)
 
 
-def _text_of(archive: Archive, id: int) -> str | None:
+def _signed(row: int, content: Content) -> list[tuple[int, bytes]]:
+    return [(id, bits) for id, bits in enumerate(content.signatures, row) if bits]
+
+
+def _text_of(shelf: Shelf, id: int) -> str | None:
     try:
-        row = archive.row("SELECT start, line, secrets, body FROM pieces WHERE id = ?", id)
-        return Stored(*row).original() if row else None
+        return shelf.load(id).original()
     except _UNREADABLE:
         return None
 

@@ -11,6 +11,7 @@ from backlore.archive.events import Events
 from backlore.archive.masked import Masker
 from backlore.archive.pieces import opened
 from backlore.archive.reader import Reader
+from backlore.archive.schema import MODEL
 from backlore.archive.selection import Selection, family_of, listed
 from backlore.model import KINDS
 from backlore.upkeep import export_format as lines
@@ -108,7 +109,7 @@ class Export:
         e, parts = placed.entry, []
         for stored in e.content.pieces:
             if self._masked and stored.secrets:
-                piece = opened(stored.start, stored.line, stored.secrets, stored.body)
+                piece = opened(stored)
                 self._found.update(label.kind for label in piece.labels)
                 parts.append(piece.shown)
             else:
@@ -140,7 +141,9 @@ class Export:
         test = f"""session IN {listed(self._sessions)} AND time >= coalesce(?1, time)
             AND time <= coalesce(?2, time)"""
         run, span = self._archive.connection.execute, (chosen.since, chosen.until)
-        for uid, session, when, model, *counts in run(f"SELECT * FROM usage WHERE {test}", span):
+        sql = f"""SELECT uid, session, time, {MODEL}, input, output, cache_read, cache_write
+            FROM usage e WHERE {test}"""
+        for uid, session, when, model, *counts in run(sql, span):
             name = self._names[session]
             yield lines.Usage(ids.shown(uid), name, moment(when), safe(model), *counts)
         sql = f"SELECT * FROM workflows WHERE {test} ORDER BY time, run"

@@ -6,9 +6,9 @@ import msgspec
 from msgspec import Struct
 
 from backlore.archive.database import Archive
-from backlore.archive.pieces import Stored
 from backlore.archive.reader import Reader, Row
 from backlore.archive.selection import Where
+from backlore.archive.shelf import Shelf
 from backlore.model import Kind
 
 _AROUND = 50  # Characters on each side of a label.
@@ -45,8 +45,7 @@ def sightings(archive: Archive, where: Where) -> list[Sighting]:
         WHERE p.secrets NOTNULL AND {where.sql} ORDER BY e.time, e.position, p.id""",
         where.values,
     ):
-        sql = "SELECT start, line, secrets, body FROM pieces WHERE id = ?"
-        row, stored = Row(*fields), Stored(*archive.row(sql, piece))
+        row, stored = Row(*fields), Shelf(archive).load(piece)
         text = stored.original()
         for label, (start, end, kind) in enumerate(msgspec.json.decode(stored.secrets or "[]")):
             seen = numbers.setdefault(kind, {})

@@ -13,7 +13,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from backlore.archive import ids, purged, vocabulary, writer
+from backlore.archive import ids, purged, writer
 from backlore.archive.database import Archive
 from backlore.archive.entries import entry_of
 from backlore.archive.inputs import Progress
@@ -231,14 +231,13 @@ class _Merge:
         events = [each for each in batch if isinstance(each, lines.Event)]
         known = self._known(events)
         taken = [each for each in events if self._is_wanted(each, known)]
-        parcel, words = writer.Parcel(Progress(source, b"", 0, "", 0)), set[bytes]()
+        parcel = writer.Parcel(Progress(source, b"", 0, "", 0))
         for event in taken:
-            entry = entry_of(source, _event(event), words)
+            entry = entry_of(source, _event(event))
             entry.uid, entry.call = _uid(event.id), _uid(event.call) if event.call else None
             entry.replaces = [_uid(each) for each in event.replaces if each != event.id]
             parcel.entries.append(entry)
             self.sessions[event.session] = None
-        parcel.vocabulary = vocabulary.split(words)
         for line in batch:
             if isinstance(line, lines.Usage):
                 parcel.usage[_uid(line.id)] = _usage(line)

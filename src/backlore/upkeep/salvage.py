@@ -11,17 +11,17 @@ from backlore.archive.sqlite import Database
 from backlore.upkeep import leaves
 
 # Derived, or of no use without every other row.
-_SKIPPED = ("vocabulary", "cursors", "terminals", "room_streams", "waiting_titles")
+_SKIPPED = ("vocabulary", "signatures", "cursors", "terminals", "room_streams", "waiting_titles")
 # Those whose rows look like no other table's, and so can be told apart on a stray page.
 _RECOGNISED = (
-    "events", "pieces", "sessions", "inputs", "usage", "tombstones", "rooms", "room_messages",
+    "events", "pieces", "blocks", "sessions", "inputs", "usage", "tombstones", "rooms", "room_messages",
     "task_lists", "proposals", "audit",
 )  # fmt: skip
 _TYPES: dict[str, tuple[type, ...]] = {
     "INTEGER": (int,),
     "TEXT": (str,),
     "BLOB": (bytes,),
-    "ANY": (str, bytes),
+    "ANY": (str, bytes, int),
 }
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.TooBigError, UnicodeError)
 

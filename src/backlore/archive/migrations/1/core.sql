@@ -67,7 +67,7 @@ CREATE TABLE events (
     call INTEGER,                -- A hash that a call and its results share.
     error INTEGER NOT NULL,
     source_truncated INTEGER NOT NULL,
-    model TEXT,
+    model INTEGER,
     author TEXT,
     first_piece INTEGER NOT NULL,
     pieces INTEGER NOT NULL,
@@ -84,8 +84,11 @@ CREATE TABLE pieces (
     start INTEGER NOT NULL,      -- Characters and line breaks before it, once masked.
     line INTEGER NOT NULL,
     secrets TEXT,                -- JSON: [start, end, kind] of each.
-    body ANY NOT NULL            -- Unmasked. Text, or for bulk a zstd frame.
+    body ANY NOT NULL            -- Unmasked. Text; for bulk a zstd frame, or its size in a block.
 ) STRICT;
+CREATE TABLE blocks (id INTEGER PRIMARY KEY, frame BLOB NOT NULL) STRICT;  -- See shelf.py.
+
+CREATE TABLE models (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
 
 CREATE TABLE copies (
     session INTEGER NOT NULL,
@@ -109,7 +112,7 @@ CREATE TABLE usage (
     uid INTEGER PRIMARY KEY,
     session INTEGER NOT NULL,
     time INTEGER NOT NULL,
-    model TEXT,
+    model INTEGER,
     input INTEGER NOT NULL,
     output INTEGER NOT NULL,
     cache_read INTEGER NOT NULL,
@@ -137,9 +140,12 @@ CREATE TABLE vocabulary (
     id INTEGER PRIMARY KEY,
     hashes INTEGER NOT NULL,
     sealed INTEGER NOT NULL,
-    words BLOB NOT NULL
+    words BLOB NOT NULL          -- Parted by spaces. Sealed hashes are a zstd frame of that.
 ) STRICT;
 CREATE INDEX vocabulary_by_state ON vocabulary (hashes, sealed);
+
+-- Each piece's signature, by its row in the word index. One with no joints has none.
+CREATE TABLE signatures (id INTEGER PRIMARY KEY, bits BLOB NOT NULL) STRICT;
 
 -- Plain contentless tables with secure-delete leave no word of a removed event on disk.
 CREATE VIRTUAL TABLE words USING fts5(

@@ -1,0 +1,238 @@
+/* The three loops that a build runs over every byte of text.
+ *
+ * Each has a twin in words.py or joints.py, which defines it and is used where this file could not
+ * be compiled. tests/core/test_speedups.py holds that they agree.
+ */
+
+#define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+#include <stdint.h>
+#include <string.h>
+
+#define LONGEST_WORD 128
+#define LONGEST_FRAGMENT 24
+#define LONGEST_INPUT (1 << 28) /* Offsets into five times as much still fit. */
+#define GOLDEN 0x9E3779B97F4A7C15ULL
+
+typedef unsigned char byte;
+enum { BLANK, MARK, LETTER, FOREIGN };
+static byte classes[256];
+static const byte joins[256] = {[' '] = 1, ['.'] = 1, ['/'] = 1, ['-'] = 1};
+
+/* A set of numbers other than 0, by open addressing. The upper half of each is its hash. */
+typedef struct {
+    uint64_t *slots;
+    size_t mask, count;
+} Table;
+
+static int table_open(Table *table, size_t expected) {
+    size_t size = 64;
+    while (size < 2 * expected) size *= 2;
+    *table = (Table){calloc(size, sizeof(uint64_t)), size - 1, 0};
+    return table->slots != NULL;
+}
+
+static size_t first_slot(const Table *table, uint64_t value) { return value >> 32 & table->mask; }
+
+static int table_put(Table *table, size_t free_slot, uint64_t value) {
+    table->slots[free_slot] = value;
+    if (++table->count * 2 <= table->mask) return 1;
+    Table larger;
+    if (!table_open(&larger, table->count * 2)) return 0;
+    for (size_t old = 0; old <= table->mask; old++) {
+        if (!(value = table->slots[old])) continue;
+        size_t slot = first_slot(&larger, value);
+        while (larger.slots[slot]) slot = (slot + 1) & larger.mask;
+        larger.slots[slot] = value;
+    }
+    larger.count = table->count;
+    free(table->slots);
+    *table = larger;
+    return 1;
+}
+
+/* Distinct words, each followed by a space. The table has their hashes and offsets. */
+typedef struct {
+    Table table;
+    byte *text;
+    size_t length;
+} Words;
+
+static int words_open(Words *words, size_t input) {
+    /* Spaces and the overlap of slices at most double the input, and hinges add 3 for each byte. */
+    *words = (Words){.text = malloc(5 * input + 2)};
+    return words->text && table_open(&words->table, input < 32768 ? input / 8 : 4096);
+}
+
+/* The words from offset `start` on. */
+static PyObject *words_close(Words *words, size_t start, int ok) {
+    size_t length = words->length > start ? words->length - start - 1 : 0;
+    PyObject *result =
+        ok ? PyBytes_FromStringAndSize((char *)words->text + start, length) : PyErr_NoMemory();
+    free(words->text);
+    free(words->table.slots);
+    return result;
+}
+
+/* The word is written after the others either way, and stays if it is new. */
+static inline int words_add(Words *words, const byte *word, size_t length, byte shift) {
+    Table *table = &words->table;
+    byte *copy = words->text + words->length;
+    uint64_t hash = length;
+    for (size_t at = 0; at < length; at++) hash = hash * 131 + (copy[at] = word[at] + shift);
+    copy[length] = ' ';
+    hash = hash * GOLDEN >> 32;
+    size_t slot = first_slot(table, hash << 32);
+    for (uint64_t held; (held = table->slots[slot]); slot = (slot + 1) & table->mask)
+        if (held >> 32 == hash && !memcmp(words->text + (uint32_t)held - 1, copy, length + 1))
+            return 1;
+    uint64_t value = hash << 32 | (words->length + 1);
+    words->length += length + 1;
+    return table_put(table, slot, value);
+}
+
+static inline int add_sliced(Words *words, const byte *word, size_t length, byte shift) {
+    if (length <= LONGEST_WORD) return words_add(words, word, length, shift);
+    for (size_t at = 0; at < length - LONGEST_WORD; at += LONGEST_WORD - LONGEST_FRAGMENT)
+        if (!words_add(words, word + at, LONGEST_WORD, shift)) return 0;
+    return words_add(words, word + length - LONGEST_WORD, LONGEST_WORD, shift);
+}
+
+/* Its length in bytes, if a character that is a word by itself starts here. Otherwise 0. */
+static inline size_t lone_character(const byte *at, const byte *end) {
+    if (*at < 0xE0 || end - at < 3) return 0;
+    if (*at >= 0xF0) return end - at < 4 ? 0 : 4;
+    unsigned code = (at[0] & 15) << 12 | (at[1] & 63) << 6 | (at[2] & 63);
+    int is_lone = (code >= 0x0E00 && code < 0x10A0) || (code >= 0x1780 && code < 0x1800);
+    return is_lone || code >= 0x2000 ? 3 : 0;
+}
+
+static inline int is_small_number(const byte *word, size_t length) {
+    if (length > 3) return 0;
+    while (length--)
+        if (word[length] < '0' || word[length] > '9') return 0;
+    return 1;
+}
+
+/* The letters on each side of a `_`, if it has some on both. */
+static int add_hinge(Words *words, const byte *first, const byte *at) {
+    if (at == first || classes[at[-1]] != LETTER || classes[at[1]] != LETTER) return 1;
+    size_t before = 1 + (at - first > 1 && classes[at[-2]] == LETTER);
+    size_t length = before + 2 + (classes[at[2]] == LETTER);
+    byte hinge[5];
+    memcpy(hinge, at - before, length);
+    hinge[before] += 128;
+    return words_add(words, hinge, length, 0);
+}
+
+static int fits(Py_ssize_t length) {
+    if (length > LONGEST_INPUT) PyErr_SetString(PyExc_OverflowError, "too much text at once");
+    return length <= LONGEST_INPUT;
+}
+
+static PyObject *distinct_words(PyObject *module, PyObject *folded) {
+    char *data;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(folded, &data, &size) || !fits(size)) return NULL;
+    /* A bytes object ends with a NUL, which is BLANK and so ends every run. */
+    const byte *at = (byte *)data, *end = at + size;
+    Words words;
+    int ok = words_open(&words, size);
+    while (ok && at < end) {
+        const byte *start = at;
+        size_t lone;
+        if (classes[*at] == BLANK) {
+            at++;
+        } else if (classes[*at] == MARK) {
+            while (classes[*at] == MARK) at++;
+            if (at - start > 1 || !strchr(".,()_:=-/'\"", *start))
+                ok = add_sliced(&words, start, at - start, 128);
+            else if (*start == '_')
+                ok = add_hinge(&words, (byte *)data, start);
+        } else if ((lone = lone_character(at, end))) {
+            ok = words_add(&words, start, lone, 0);
+            at += lone;
+        } else {
+            while (classes[*at] == LETTER || (classes[*at] == FOREIGN && !lone_character(at, end)))
+                at++;
+            if (!is_small_number(start, at - start)) ok = add_sliced(&words, start, at - start, 0);
+        }
+    }
+    return words_close(&words, 0, ok);
+}
+
+static int add_spaced(Words *words, const byte *at, size_t size) {
+    for (const byte *end = at + size; at < end; at++) {
+        const byte *start = at;
+        while (at < end && *at != ' ') at++;
+        if (at > start && !words_add(words, start, at - start, 0)) return 0;
+    }
+    return 1;
+}
+
+static PyObject *new_words(PyObject *module, PyObject *arguments) {
+    const char *given, *known;
+    Py_ssize_t size, known_size;
+    if (!PyArg_ParseTuple(arguments, "y#y#", &given, &size, &known, &known_size)) return NULL;
+    if (!fits(size) || !fits(size + known_size)) return NULL;
+    Words words;
+    int ok = words_open(&words, size + known_size) && add_spaced(&words, (byte *)known, known_size);
+    size_t start = words.length;
+    return words_close(&words, start, ok && add_spaced(&words, (byte *)given, size));
+}
+
+static inline int add_window(Table *table, const byte *window, uint64_t variant) {
+    uint64_t key = variant;
+    for (int at = 0; at < 5; at++) key = key << 8 | window[at];
+    uint64_t value = key * GOLDEN >> 32 << 32 | 1;
+    size_t slot = first_slot(table, value);
+    for (; table->slots[slot]; slot = (slot + 1) & table->mask)
+        if (table->slots[slot] == value) return 1;
+    return table_put(table, slot, value);
+}
+
+static PyObject *signature(PyObject *module, PyObject *folded) {
+    char *data;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(folded, &data, &size) || !fits(size)) return NULL;
+    const byte *text = (byte *)data;
+    Table table;
+    int ok = table_open(&table, size / 3);
+    for (Py_ssize_t at = 1; ok && at < size - 1; at++) {
+        /* One branch, not three: which way it goes cannot be foreseen. */
+        int is_between = (classes[text[at - 1]] >= LETTER) & (classes[text[at + 1]] >= LETTER);
+        if (!(is_between & joins[text[at]])) continue;
+        if (at + 3 < size) ok &= add_window(&table, text + at - 1, 0);
+        if (at >= 3) ok = ok && add_window(&table, text + at - 3, 0);
+        if (at >= 2 && at + 2 < size)
+            ok = ok && add_window(&table, text + at - 2, 0) && add_window(&table, text + at - 2, 1);
+    }
+    size_t length = (table.count + 3) / 4;
+    PyObject *result = ok ? PyBytes_FromStringAndSize(NULL, length) : PyErr_NoMemory();
+    if (result && length) {
+        byte *bits = memset(PyBytes_AsString(result), 0, length);
+        for (size_t slot = 0; slot <= table.mask; slot++) {
+            uint32_t hash = table.slots[slot] >> 32;
+            bits[(hash >> 3) % (uint32_t)length] |= (table.slots[slot] & 1) << (hash & 7);
+        }
+    }
+    free(table.slots);
+    return result;
+}
+
+static PyMethodDef functions[] = {
+    {"distinct_words", distinct_words, METH_O},
+    {"new_words", new_words, METH_VARARGS},
+    {"signature", signature, METH_O},
+    {NULL},
+};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_speedups", .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__speedups(void) {
+    for (int c = '!'; c < 256; c++) {
+        int is_letter = (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z');
+        classes[c] = c > 127 ? FOREIGN : is_letter ? LETTER : c < 127 ? MARK : BLANK;
+    }
+    return PyModuleDef_Init(&definition);
+}
