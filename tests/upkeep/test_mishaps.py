@@ -110,3 +110,8 @@ def test_no_page_of_the_archive_goes_to_the_temporary_folder(home, monkeypatch):
     with FailingDisk():
         home.api.build()
     assert names and None not in names
+
+
+def test_a_log_that_was_half_erased_still_goes(tmp_path):
+    with mishaps.scene("prune", tmp_path / "scene") as scene:
+        scene.fail_writes(lambda writes: writes[:3])

@@ -17,7 +17,7 @@ from backlore.archive.selection import listed
 from backlore.config import Config, retention
 from backlore.sources import SOURCES
 from backlore.terminal import SOURCE, logs_folder
-from backlore.terminal.log import Log, disk_bytes, log_ids
+from backlore.terminal.log import Log, disk_bytes, erase, log_ids
 
 _DAY = 86_400_000
 # A room or a shell's history never ends, so there each event has its own age, if any.
@@ -94,7 +94,7 @@ def erase_log(archive: Archive, config: Config, id: str) -> None:
     """Inside a transaction, so that no indexer stores what it has just read from there."""
     path = os.path.join(logs_folder(config.folder), id)
     if os.path.isdir(path):
-        shutil.rmtree(path)
+        erase(path)
     archive.rows("DELETE FROM terminals WHERE log = ?", id)
 
 
@@ -117,8 +117,11 @@ def _terminals(archive: Archive, config: Config, cutoff: int, most_bytes: int) -
         try:
             log = Log(config.folder, id)
             each.ended, each.bytes = log.kept_since(), disk_bytes(path)
-        except OSError:  # Just being made, or left half erased.
-            each.ended = int(os.path.getmtime(path) * 1000) if os.path.isdir(path) else each.ended
+        except OSError as error:  # Just being made, or left half erased.
+            # Erasing touches the folder, which must not give its session a new lease.
+            is_erased = each.session and isinstance(error, FileNotFoundError)
+            if os.path.isdir(path) and not is_erased:
+                each.ended = int(os.path.getmtime(path) * 1000)
             continue
         if log.is_live:
             total += known.pop(name).bytes
