@@ -5,7 +5,7 @@ from typing import NamedTuple
 from backlore.archive import vocabulary
 from backlore.archive.database import Archive
 from backlore.archive.entries import MESSAGE_CODES, Content, Entry, content_of
-from backlore.archive.pieces import cut, opened
+from backlore.archive.pieces import Stored, cut, opened
 from backlore.archive.schema import DAY_SHIFT, MODEL, first_row
 from backlore.archive.shelf import Shelf
 from backlore.model import File
@@ -30,7 +30,8 @@ class Events:
         self._words: list[bytes] = []
 
     def insert(self, placed: list[Placed]) -> None:
-        events, pieces, files, words, signatures, prose = [], [], [], [], [], []
+        events, files, words, signatures, prose = [], [], [], [], []
+        pieces: list[tuple[Stored, bool]] = []
         first_piece = (self.archive.value("SELECT max(id) FROM pieces") or 0) + 1
         day = row = -1
         # FTS5 writes a segment each time row ids go backwards, so they go in rising.

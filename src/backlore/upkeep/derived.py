@@ -107,6 +107,8 @@ def rebuild(archive: Archive, show: Show) -> int:
     for table, test in _STRAYS.items():
         run(f"DELETE FROM {table} WHERE {test}")
     Shelf(archive).sweep()
+    for table in ("events", "usage"):
+        run(f"UPDATE {table} SET model = NULL WHERE model NOT IN (SELECT id FROM models)")
     for kin in ("parent", "forked_from"):
         run(f"UPDATE sessions SET {kin} = NULL WHERE {kin} NOT IN (SELECT id FROM sessions)")
     sessions = Sessions(archive)

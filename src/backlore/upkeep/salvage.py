@@ -14,8 +14,8 @@ from backlore.upkeep import leaves
 _SKIPPED = ("vocabulary", "signatures", "cursors", "terminals", "room_streams", "waiting_titles")
 # Those whose rows look like no other table's, and so can be told apart on a stray page.
 _RECOGNISED = (
-    "events", "pieces", "blocks", "sessions", "inputs", "usage", "tombstones", "rooms", "room_messages",
-    "task_lists", "proposals", "audit",
+    "events", "pieces", "blocks", "sessions", "inputs", "usage", "tombstones", "rooms",
+    "room_messages", "task_lists", "proposals", "audit",
 )  # fmt: skip
 _TYPES: dict[str, tuple[type, ...]] = {
     "INTEGER": (int,),
@@ -53,8 +53,13 @@ def salvage(damaged: Path, new: Database) -> None:
         # Also for tables that seemed whole: a damaged tree can skip pages without an error.
         for row, values in leaves.rows_in(damaged, new.PAGE_SIZE):
             for table, columns in shapes.items():
-                if _fits(values, columns):
+                if _fits(values, columns) and (table != "blocks" or _is_frame(values[1])):
                     _insert(new, table, [row, *values[1:]] if columns[0].is_row_id else values)
+
+
+def _is_frame(value: leaves.Value) -> bool:
+    """The rows of the indexes are a number and a blob too."""
+    return isinstance(value, bytes) and value.startswith(b"\x28\xb5\x2f\xfd")
 
 
 def _insert(new: Database, table: str, values: Sequence[Any]) -> None:
