@@ -3,9 +3,13 @@
 import gc
 from contextlib import closing
 
+import apsw
 import pytest
 
-from support.terminals import live_log, now, numbered
+from backlore.archive.database import Archive
+from backlore.config import Config
+from backlore.indexing import terminal_logs, terminals
+from support.terminals import ended_log, live_log, now, numbered
 
 REQUESTS = {
     "build": lambda api: api.build(),
@@ -34,3 +38,12 @@ def test_a_request_frees_what_it_read_without_the_cycle_collector(home, name):
             gc.set_debug(0)
             gc.garbage.clear()
     assert {kind for kind in kinds if kind.__module__.startswith("backlore")} == set()
+
+
+def test_indexing_a_long_log_keeps_no_finished_pages(home, monkeypatch):
+    monkeypatch.setattr(terminal_logs, "_STEP", 200_000)
+    ended_log(home, numbered(0, 40_000))
+    with closing(Archive(str(home.data))) as archive:
+        assert terminals.take_in(archive, Config(archive.folder), 1)
+        cached, _ = archive.connection.status(apsw.SQLITE_DBSTATUS_CACHE_USED)
+    assert cached < 2 * Archive.PAGE_SIZE

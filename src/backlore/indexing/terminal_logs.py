@@ -72,6 +72,7 @@ class Follower:
             exit_code = self.log.header.exit_code
             events = self.transcript.finish(exit_code) if self.is_finished else []
             added += self._commit(self.transcript.take() + events, patience)
+            self.archive.connection.release_memory()  # The cache would fill with finished pages.
             if time.monotonic() > deadline:
                 break
         return added
