@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 import re2
 
-from backlore.archive import pieces, vocabulary
+from backlore.archive import pieces, shelf, vocabulary
 from backlore.search import find, plan
 
 WORDS = """the of get user by id error Error ERROR a ab abc x1 deadbeef 0042 7 42 by_id get_user
@@ -71,6 +71,8 @@ def test_search_gives_what_a_scan_does_in_the_same_order(home, monkeypatch, seed
         monkeypatch.setattr(find, "QUICK", 2)
         monkeypatch.setattr(plan, "_GROUP", 3)
         monkeypatch.setattr(vocabulary, "_MOST_AT_ONCE", 2000)
+        monkeypatch.setattr(vocabulary, "_SEAL_AT", 20)
+        monkeypatch.setattr(shelf, "_BLOCK", 500)
     chance = random.Random(seed)
     texts = history(home, chance)
     events = [

@@ -99,6 +99,11 @@ def test_what_is_no_secret_stays(text):
     assert masked(text) == text
 
 
+def test_a_long_text_in_any_script_has_each_of_its_secrets_masked():
+    line = f"é数🙂 {fake_github_token()} ſecret=1 password={filler(12)}\n"
+    assert masked(line * 40) == masked(line) * 40 and masked(line).count("[redacted") == 2
+
+
 def test_a_private_key_is_masked_whole_or_in_part_and_lines_keep_their_numbers():
     key = private_key()
     assert masked(f"a\n{key}\nb") == "a\n[redacted: private_key]" + "\n" * 27 + "b"

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from backlore.archive.pieces import unpack
 from support import upkeep
 from support.upkeep import events, exported, faults, tamper
 
@@ -38,6 +39,8 @@ def test_a_sound_archive_has_no_faults(home):
         "INSERT INTO words (rowid, text) VALUES (1, 'stray')",
         "INSERT INTO prose (prose) VALUES ('delete-all')",
         "DELETE FROM vocabulary",
+        "DELETE FROM signatures",
+        "UPDATE signatures SET bits = x'00'",
         "UPDATE sessions SET events = 9",
         "DROP TABLE vocabulary",
         "DELETE FROM words_data WHERE id > 10",
@@ -50,8 +53,19 @@ def test_what_is_derived_is_rebuilt_from_what_is_stored(home, sql):
     tamper(home, sql)
     assert faults(home)
     repair(home)
-    assert exported(home) == before and home.snippets("serBy")
+    assert exported(home) == before and home.snippets("why is getUserBy", mode="phrase")
     assert home.snippets("slow things", mode="ranked")
+
+
+def test_text_whose_event_was_lost_leaves_its_block(home):
+    home.claude().run("ls", "zqxstray").run("ls", "zqxkept")
+    home.api.build()
+    forget_sources(home)
+    tamper(home, "DELETE FROM events WHERE kind = 6 AND first_piece = 2")
+    repair(home)
+    assert home.snippets("zqxkept")
+    [(frame,)] = tamper(home, "SELECT frame FROM blocks")
+    assert unpack(frame) == b"ls\0\0ls\0zqxkept"
 
 
 def overwrite(home, at, data, file="archive.db"):
@@ -66,11 +80,14 @@ def root_of(home, table):
     ) * PAGE
 
 
-@pytest.mark.parametrize("place", ["header", "first page", "pieces", "events", "events_by_uid"])
+@pytest.mark.parametrize(
+    "place", ["header", "first page", "pieces", "events", "events_by_uid", "signatures"]
+)
 def test_a_damaged_file_is_kept_aside_and_all_text_is_salvaged(home, place):
     chat = home.claude()
     for number in range(900):
         chat.user(f"note {number} " + "x" * (70_000 if number == 5 else 100))
+    chat.run("ls", "a short output, which shares a block")
     before = events(home)
     forget_sources(home)
     at = 0 if place in ("header", "first page") else root_of(home, place)
@@ -85,7 +102,7 @@ def test_a_damaged_file_is_kept_aside_and_all_text_is_salvaged(home, place):
     assert [path.read_bytes() for path in home.data.glob("set-aside/*/archive.db")] == [damaged]
 
 
-@pytest.mark.parametrize("place", ["sessions", "events", "pieces", "half"])
+@pytest.mark.parametrize("place", ["sessions", "events", "pieces", "blocks", "half"])
 def test_what_damage_took_comes_back_from_the_sources_but_not_what_was_purged(home, place):
     upkeep.fill(home)
     home.cli("purge", "--event", upkeep.hit(home, "look at the queue"), "--yes")

@@ -45,6 +45,15 @@ def test_an_event_leaves_no_byte_and_does_not_return_beside_new_ones(home):
     assert purge(home, "--event", id)["event_count"] == 0
 
 
+def test_a_short_output_leaves_the_block_that_it_shares(home):
+    chat = home.claude().run("ls", "before").run("ls", f"{WORD} c0ffee1234").run("ls", "after")
+    purge(home, "--event", hit(home, WORD))
+    chat.run("ls", "later")
+    stays_gone(home)
+    assert holders(home.data, "c0ffee1234") == []
+    assert home.snippets("e", kind=["tool_result"]) == ["later", "after", "before"]
+
+
 def test_a_long_output_and_its_path_go(home):
     chat = home.claude().user("hello")
     chat.call("Read", {"file_path": f"/src/shop/{WORD}.txt"}).result(f"line {WORD}\n" * 20_000)
