@@ -8,16 +8,15 @@ import pytest
 
 from backlore.search import find
 
-HEAVY = """argparse asyncio hashlib httpx inspect jinja2 json litestar logging mcp pathlib psycopg
-    pydantic pydantic_monty re2 shutil subprocess tempfile threading tomllib typing_extensions"""
-MODULES = """import sys
+HEAVY = """argparse asyncio hashlib httpx inspect jinja2 json litestar logging mcp pathlib platform
+    psycopg pydantic pydantic_monty re2 shutil subprocess tempfile threading tomllib
+    typing_extensions"""
+MODULES = """import os, sys
 before = set(sys.modules)
 sys.argv = ["backlore", "search", "needle", "--json"]
 from backlore.surfaces.cli.main import main
-try:
-    main()
-finally:
-    print(*set(sys.modules) - before, file=sys.stderr)"""
+os._exit = lambda code: print(*set(sys.modules) - before, file=sys.stderr)
+main()"""
 
 
 def test_a_search_imports_nothing_heavy_and_no_other_operation(home):

@@ -87,6 +87,10 @@ def where(archive: Archive, chosen: Selection, hidden: Collection[int]) -> Where
         partly.append(f"s.started <= {chosen.until:d}")
         high = min(high, first_row(chosen.until + DAY) - 1)
 
+    if chosen.errors:  # They are few, and have an index of their own.
+        first, last = archive.row("SELECT min(id), max(id + pieces) FROM events WHERE error")
+        low, high = max(low, first or 0), min(high, last or 0)
+
     values["tool"] = chosen.tool
     if chosen.author is not None:
         values["author"] = _as_archived(archive, chosen.author.lstrip("@"))

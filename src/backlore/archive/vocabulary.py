@@ -10,7 +10,7 @@ from itertools import islice
 from backlore.archive.database import Archive
 from backlore.archive.pieces import pack, unpack
 from backlore.text.speedups import new_words
-from backlore.text.words import Fragment, is_hex
+from backlore.text.words import Fragment, is_hex, is_hinge
 
 _SEAL_AT = 256 << 10  # Bytes of loose rows at which they become one row without repeats.
 _CHECKED = 4 << 20  # The oldest sealed words include the common ones; only they are checked.
@@ -84,11 +84,14 @@ def expand(archive: Archive, fragment: Fragment, most: int) -> list[bytes] | Non
     """The words that hold a fragment, or None if there are more than `most`."""
     needle = b" " * fragment.starts_word + fragment.text + b" " * fragment.ends_word
     found: set[bytes] = set()
+    wants_hinges = is_hinge(fragment.text)
     for blob in lists(archive, is_hex(fragment.text)):
         end = 0
         while (at := blob.find(needle, end)) >= 0:
             end = blob.find(b" ", at + 1)
-            found.add(blob[blob.rfind(b" ", 0, at + 1) + 1 : end])
+            word = blob[blob.rfind(b" ", 0, at + 1) + 1 : end]
+            if is_hinge(word) == wants_hinges:
+                found.add(word)
             if len(found) > most:
                 return None
     return sorted(found)

@@ -24,7 +24,7 @@ from backlore.indexing.plan import Job
 
 _MOST_WORKERS = 4  # The one writer keeps no more than these busy.
 _SHARE = 4 << 20  # Bytes of input that a worker is given at a time.
-_BACKLOG = 24 << 20  # The weight of parcels that may wait for the writer.
+_BACKLOG = 40 << 20  # The weight of parcels that may wait for the writer.
 
 
 def worker_count() -> int:

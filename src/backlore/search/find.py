@@ -17,7 +17,7 @@ from backlore.search.matchers import Found, Matcher
 from backlore.search.plan import QUICK, THOROUGH, plan
 
 SECONDS = 10.0  # After this a search answers with what it has.
-_FIRST_SCAN = 1000
+_FIRST_SCAN = 1000  # Events. Signatures make a scan ten times as fast.
 
 
 class Candidate(NamedTuple):
@@ -79,7 +79,8 @@ def candidates(reader: Reader, where: Where, matcher: Matcher, recent: bool) -> 
     probes = _planned(reader, matcher, QUICK)
     if _is_scan(probes):
         # What is part of very many words is likely to be everywhere, and a short scan finds it.
-        first = reader.first_days(where, _FIRST_SCAN, recent)
+        is_signed = probes[0].leading or probes[0].others
+        first = reader.first_days(where, _FIRST_SCAN * (10 if is_signed else 1), recent)
         yield from _in_order(reader, first, matcher, probes, recent)
         if first is where:
             return

@@ -15,7 +15,8 @@ _GROUP = 50  # Words ORed in one statement. Thousands in one cost more than merg
 QUICK, THOROUGH = 300, 10_000
 _MOST_BESIDE = (400, 100, 30, 10)
 _MOST_FRAGMENTS = 12
-_SHORTEST_PREFIX = 3  # FTS5 merges all words with a prefix before it gives the first row.
+# FTS5 merges all words with a prefix before it gives the first row, so that is a last resort.
+_SHORTEST_PREFIX = 3
 
 
 def plan(reader: Reader, strings: list[str], most: int) -> Probe:
@@ -43,24 +44,22 @@ def _expressions(reader: Reader, strings: list[str], most: int) -> list[bytes] |
         for fragment in [each for each in whole if each in side][:_MOST_FRAGMENTS]
     }
     wide: tuple[Fragment, list[bytes]] | None = None
+    prefix: Fragment | None = None
     for fragment in [each for each in ranked if each not in whole][:_MOST_FRAGMENTS]:
-        known = len(tests) + bool(wide)
+        known = len(tests) + bool(wide) + bool(prefix)
         limit = _MOST_BESIDE[min(known, len(_MOST_BESIDE)) - 1] if known else most
         is_prefix = fragment.starts_word and len(fragment.text) >= _SHORTEST_PREFIX
         words = reader.words_with(fragment, min(limit, _GROUP) if is_prefix or wide else limit)
         if words is None:
-            if is_prefix and known < len(_MOST_BESIDE):
-                tests[fragment] = b'"%b"*' % fragment.text
+            prefix = prefix or (fragment if is_prefix else None)
         elif not words:
             return []
         elif len(words) <= _GROUP:
             tests[fragment] = _any(words)
         else:
             wide = fragment, words
-    # A short prefix is slow to merge, and is in most of the events that have the other words.
-    slow = [f for f in tests if tests[f].endswith(b"*") and len(f.text) == _SHORTEST_PREFIX]
-    for fragment in slow[not wide and len(slow) == len(tests) :]:
-        del tests[fragment]
+    if prefix and not whole and (wide is None or len(prefix.text) > _SHORTEST_PREFIX):
+        tests[prefix] = b'"%b"*' % prefix.text
     if wide is None:
         return [_expression(tests, leading)] if tests else None
     fragment, words = wide

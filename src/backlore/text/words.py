@@ -120,5 +120,10 @@ def is_unspaced(text: str) -> bool:
     return not text.isascii() and any(map(str.isalpha, _lone_character().findall(text)))
 
 
+def is_hinge(word: bytes) -> bool:
+    before, _, after = word.partition(_UNDERSCORE)
+    return before.isalnum() and after.isalnum()
+
+
 def is_hex(word: bytes) -> bool:
     return not word.strip(_HEX)

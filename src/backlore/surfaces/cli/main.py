@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from types import SimpleNamespace
 
 from backlore import __version__
 from backlore.errors import Error, Refusal
@@ -15,7 +16,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # Programs get UTF-8 whatever the locale. A terminal gets what it can show.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
-    if sys.argv[1:2] in (["search"], ["read"], ["sessions"], ["hook"]):
+    is_quick = sys.argv[1:2] in (["search"], ["read"], ["sessions"], ["hook"])
+    if is_quick:
         _import_msgspec_lightly()
     try:
         code = run(sys.argv[1:])
@@ -27,18 +29,29 @@ def main() -> None:
     except KeyboardInterrupt:
         print("Interrupted. Nothing is lost; the next run goes on from here.", file=sys.stderr)
         code = 130
+    if is_quick:  # They have closed all that they opened, and taking Python apart costs 5 ms.
+        sys.stderr.flush()
+        os._exit(code)
     gc.freeze()  # Spares a last collection on the way out.
     sys.exit(code)
 
 
 def _import_msgspec_lightly() -> None:
-    """It imports typing_extensions if it can, for types that we do not use. That takes 10 ms."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            import msgspec  # noqa: F401
-        finally:
-            del sys.modules["typing_extensions"]
+    """Without two imports that take 12 ms.
+
+    It tries typing_extensions, for types that we do not use. And it imports uuid, which on Linux
+    imports all of platform to ask for the system's name.
+    """
+    stand_ins: dict[str, object] = {"typing_extensions": None}
+    if sys.platform == "linux":
+        stand_ins["platform"] = SimpleNamespace(system=lambda: "Linux")
+    names = stand_ins.keys() - sys.modules.keys()
+    sys.modules.update({name: stand_ins[name] for name in names})  # type: ignore[misc]
+    try:
+        import msgspec  # noqa: F401
+    finally:
+        for name in names:
+            del sys.modules[name]
 
 
 def run(words: list[str]) -> int:

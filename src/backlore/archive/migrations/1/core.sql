@@ -77,6 +77,7 @@ CREATE TABLE events (
 CREATE UNIQUE INDEX events_by_uid ON events (uid);
 CREATE INDEX events_by_session ON events (session);
 CREATE INDEX events_by_call ON events (call) WHERE kind = 5;  -- tool_call
+CREATE INDEX events_failed ON events (error) WHERE error;
 
 -- In order of arrival, which packs pages full.
 CREATE TABLE pieces (
