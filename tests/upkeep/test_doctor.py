@@ -1,4 +1,7 @@
+import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -55,6 +58,15 @@ def test_what_is_derived_is_rebuilt_from_what_is_stored(home, sql):
     repair(home)
     assert exported(home) == before and home.snippets("why is getUserBy", mode="phrase")
     assert home.snippets("slow things", mode="ranked")
+
+
+def test_without_the_c_loops_the_same_archive_is_sound_and_doctor_says_what_is_missing(home):
+    upkeep.fill(home)
+    home.api.build()
+    code = "import sys; sys.modules['backlore.text._speedups'] = None; import backlore.__main__"
+    done = subprocess.run([sys.executable, "-c", code, "doctor", "--json"], capture_output=True)
+    found = {check["name"]: check["status"] for check in json.loads(done.stdout)["checks"]}
+    assert (found["indexes"], found["installation"]) == ("ok", "warning")
 
 
 def test_text_whose_event_was_lost_leaves_its_block(home):

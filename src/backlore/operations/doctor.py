@@ -67,6 +67,7 @@ def doctor(context: Context, request: Doctor) -> Diagnosis:
             run("rooms", surroundings.rooms(config, context.env))
             run("hub", surroundings.hub(config))
     run("terminals", checks.logs(folder))
+    run("installation", surroundings.installation())
     run("clients", surroundings.clients(context.env))
     if config:
         run("daemon", surroundings.daemon(config, context.env))

@@ -14,7 +14,15 @@ from backlore.connector import checks as connector
 from backlore.errors import Error
 from backlore.indexing import heartbeat, refresh
 from backlore.rooms import overview
+from backlore.text import speedups
 from backlore.upkeep.checks import Check
+
+
+def installation() -> Iterator[Check]:
+    if not speedups.IS_COMPILED:
+        detail = "backlore was installed without a C compiler, so builds are slower."
+        remedy = "Install a C compiler and Python's headers, then install backlore again."
+        yield Check("installation", "warning", detail, remedy)
 
 
 def clients(env: Mapping[str, str]) -> Iterator[Check]:
