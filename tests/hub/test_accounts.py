@@ -98,7 +98,7 @@ def test_expired_wrongly_signed_and_revoked_tokens_are_refused(hub, home):
     assert hub.post("token", wire.Refresh(device.refresh_token)).status_code == 401
     listed = home.cli("hub", "device", "list", "--user", device.user, "--dsn", hub.dsn, "--json")
     [shown] = listed.json["devices"]
-    assert shown["revoked_at"] and shown["last_contact"]
+    assert shown["revoked_at"] and shown["contacted_at"]
 
 
 def test_a_code_works_once_expires_and_attempts_are_limited(hub):

@@ -15,11 +15,15 @@ from backlore import config
 from backlore.config import retention
 from backlore.errors import CODES
 from backlore.operations import registry
+from backlore.operations.context import Context
 from backlore.operations.registry import choices_of
-from backlore.sources import SOURCES
+from backlore.sources import ADAPTERS, SOURCES
 from backlore.surfaces import mcp
 from backlore.surfaces.cli import commands, flags
 from backlore.surfaces.http import openapi
+from backlore.surfaces.http.api import Api
+from backlore.surfaces.http.tokens import Tokens
+from backlore.surfaces.web import local
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 
@@ -36,7 +40,12 @@ def fields_in(shape, path):
         yield from fields_in(member, path)
 
 
-def settings():
+def settings(home):
+    for table, keys in {"roots": ADAPTERS, "exclude": ("sources", "projects")}.items():
+        for key in keys:
+            home.configure(f"{table}.{key} = []")
+            assert home.cli("status").code == 0
+            yield f"setting {table}.{key}"
     for key in ("terminal_days", "terminal_total_mb"):  # Its keys are no Struct's fields.
         retention.of(config.Config("", tables={"retention": {key: 1}}), SOURCES)
         yield f"setting retention.{key}"
@@ -58,17 +67,25 @@ def sandbox():
         yield from (f"column {view}.{column}" for column in columns.split(", "))
 
 
-def surface():
+def routes():
+    for path, methods in openapi.document(registry.everything("agent"))["paths"].items():
+        yield from (f"route {method.upper()} {path}" for method in methods)
+    context, tokens = Context("person", os.environ), Tokens("t" * 16, "r" * 16)
+    handlers = [*Api(context, tokens, 1).routes(), *local.routes(local.LocalSite(context, tokens))]
+    # Pages too: people keep their addresses.
+    yield from (f"route {path}" for each in handlers for path in each.paths if "{" not in path)
+
+
+def surface(home):
     yield from (f"python backlore.{name}" for name in backlore.__all__)
     yield from (f"python open().{name}" for name in dir(backlore.open()))
     yield from (f"python Error.{name}" for name in vars(backlore.Error("", "", "")))
     yield from (f"tool {tool.name}" for tool in mcp.tools(read_only=False))
     yield from (f"source {name}" for name in SOURCES)
     yield from (f"error {code}" for code in CODES)
-    yield from settings()
+    yield from settings(home)
     yield from sandbox()
-    for path, methods in openapi.document(registry.everything("agent"))["paths"].items():
-        yield from (f"route {method.upper()} {path}" for method in methods)
+    yield from routes()
     for each in commands.everything():
         yield f"command {each.command}"
         yield from (f"flag {each.command} {flag}" for flag in flags.parser_of(each)[1])
@@ -82,8 +99,8 @@ def surface():
             yield from fields_in(inspect.type_info(reply), f"reply {each.name}")
 
 
-def test_nothing_that_was_released_is_gone_and_all_that_is_new_is_recorded():
-    released, offered = set(SNAPSHOT.read_text().splitlines()), set(surface())
+def test_nothing_that_was_released_is_gone_and_all_that_is_new_is_recorded(home):
+    released, offered = set(SNAPSHOT.read_text().splitlines()), set(surface(home))
     assert sorted(released - offered) == []
     if os.environ.get("BACKLORE_TEST_UPDATE"):
         SNAPSHOT.write_text("\n".join(sorted(released := offered)) + "\n")

@@ -83,11 +83,13 @@ def test_a_purged_room_does_not_return_with_its_file(home, tmp_path, file):
     assert "purged" in ran.out + ran.err and home.api.rooms_list()["rooms"] == []
 
 
-def test_doctor_leaves_out_an_imported_room_whose_messages_are_purged(home, tmp_path):
+def test_an_imported_room_whose_messages_are_purged_is_listed_nowhere(home, tmp_path):
     home.api.import_(written(tmp_path / "e.zip", EXPORT))
     home.cli("purge", "--event", home.api.search("leads")["hits"][0]["id"], "--yes")
     names = {check["name"] for check in home.cli("doctor", "--json").json["checks"]}
     assert "room general" in names and "room leads" not in names
+    assert {room["room"] for room in home.api.rooms_list()["rooms"]} == {"general", "開発"}
+    assert home.cli("search", "--room", "leads", "--json").json["error"]["code"] == "not_found"
 
 
 def test_an_unfinished_zip_is_refused(home, tmp_path):

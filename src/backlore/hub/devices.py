@@ -15,9 +15,9 @@ class Device(Struct):
     id: str
     name: str
     browser: bool
-    created: str | None
-    last_contact: str | None
-    last_heartbeat: str | None
+    created_at: str | None
+    contacted_at: str | None
+    heartbeat_at: str | None
     revoked_at: str | None
 
 

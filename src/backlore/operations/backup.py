@@ -22,7 +22,7 @@ class Backup(Struct, kw_only=True):
 class Saved(Struct, kw_only=True):
     path: str
     bytes: int
-    created: str
+    created_at: str
     session_count: int
     event_count: int
     log_count: int

@@ -54,7 +54,7 @@ class Invitation(Struct):
     user: str
     new_user: bool
     code: str
-    expires: str
+    expires_at: str
 
 
 class UsersDevice(Device):

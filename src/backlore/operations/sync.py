@@ -55,10 +55,10 @@ class SyncState(Struct, kw_only=True):
     waiting_count: int
     waiting_bytes: int
     set_aside: list[SetAside]
-    last_heartbeat: str | None
-    last_sent: str | None
-    last_backfill: str | None
-    next_attempt: str | None
+    heartbeat_at: str | None
+    sent_at: str | None
+    backfilled_at: str | None
+    next_attempt_at: str | None
     problems: list[Fault]
 
 
@@ -150,10 +150,10 @@ def sync_status(context: Context, request: Nothing) -> SyncState:
             waiting_count=box.waiting()[0],
             waiting_bytes=box.waiting()[1],
             set_aside=checks.set_aside(box),
-            last_heartbeat=beat,
-            last_sent=sent,
-            last_backfill=backfill,
-            next_attempt=retry,
+            heartbeat_at=beat,
+            sent_at=sent,
+            backfilled_at=backfill,
+            next_attempt_at=retry,
             problems=[Fault(*each) for each in found],
         )
 

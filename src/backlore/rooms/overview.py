@@ -57,7 +57,7 @@ class Overview(Struct, kw_only=True):
     reached_start: bool = False
     gaps: int = 0
     open_gaps: list[Gap] = []
-    last_sync: str | None = None
+    synced_at: str | None = None
     access: Access
     problem: str | None = None
     notices: list[str] = []
@@ -72,9 +72,15 @@ def listed_rooms(archive: Archive, config: Config) -> list[Listed]:
     found += [
         Listed(each.name, each.provider, each.remote, None, each)
         for each in held
-        if not each.is_fetched and all(each != room.held for room in found)
+        if not each.is_fetched
+        and all(each != room.held for room in found)
+        and _has_messages(archive, each)  # A purge of single events leaves their room behind.
     ]
     return [room for room in found if room.provider not in config.excluded_sources]
+
+
+def _has_messages(archive: Archive, held: Held) -> bool:
+    return bool(archive.value("SELECT events FROM main.sessions WHERE id = ?", held.session))
 
 
 def named(typed: str, among: list[Listed]) -> Listed:
@@ -115,7 +121,7 @@ def _add_archived(archive: Archive, held: Held, view: Overview) -> None:
     state = store.state_of(archive, held.session)
     view.problem = state.problem
     if state.synced_at:
-        view.last_sync, view.access = iso(state.synced_at), "ok"
+        view.synced_at, view.access = iso(state.synced_at), "ok"
     walked = [store.stream_of(archive, held.session, name) for name in state.streams]
     view.reached_start = bool(walked) and all(
         stream.head and all(hole.until for hole in stream.holes) for stream in walked
@@ -137,18 +143,18 @@ def _when(mark: Mark | None) -> str | None:
 
 
 def is_stale(view: Overview, config: Config) -> bool:
-    synced_at, interval = recorded(view.last_sync), polling.of(config).sync_seconds
+    synced_at, interval = recorded(view.synced_at), polling.of(config).sync_seconds
     is_old = synced_at is None or time.time() - synced_at / 1000 > _MISSED_SYNCS * interval + 1
     return is_old or view.problem is not None
 
 
 def last_synced(view: Overview) -> str:
-    if (synced_at := recorded(view.last_sync)) is None:
+    if (synced_at := recorded(view.synced_at)) is None:
         return "never synced"
     minutes = max(0, int(time.time() - synced_at / 1000) // 60)
     hours, days = minutes // 60, minutes // 1440
     age = f"{days} days" if days > 1 else f"{hours} hours" if hours > 1 else f"{minutes} min"
-    return f"last synced {age} ago, at {view.last_sync}"
+    return f"last synced {age} ago, at {view.synced_at}"
 
 
 def extent(view: Overview) -> str:

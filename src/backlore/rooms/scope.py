@@ -55,7 +55,7 @@ def enter(
             warnings.append(f"The room {view.room} is stale ({overview.last_synced(view)}).")
     if view.gaps:
         warnings.append(f"The room {view.room} has {overview.open_gaps(view)}.")
-    if view.last_sync and not view.reached_start:
+    if view.synced_at and not view.reached_start:
         warnings.append(
             f"Its older history is not archived; `backlore rooms sync {view.room} --backfill`"
             " fetches it."
@@ -100,4 +100,4 @@ def warnings_of_all(
 
 
 def _is_partial(view: Overview) -> bool:
-    return bool(view.gaps or (view.last_sync and not view.reached_start))
+    return bool(view.gaps or (view.synced_at and not view.reached_start))

@@ -52,7 +52,7 @@ class Manifest(_Format):
 
     def summary(self) -> dict[str, Any]:
         return {
-            "created": self.created,
+            "created_at": self.created,
             "session_count": self.session_count,
             "event_count": self.event_count,
             "log_count": sum(name.endswith(HEADER) for name in self.files),

@@ -70,9 +70,7 @@ def daemon(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
 def rooms(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
     with closing(Archive(config.folder)) as archive:
         for room in overview.listed_rooms(archive, config):
-            view = overview.overview_of(archive, room)
-            if room.configured or view.total:  # Else it was imported, and then purged.
-                yield _room(room, view, config, env)
+            yield _room(room, overview.overview_of(archive, room), config, env)
 
 
 def _room(

@@ -108,8 +108,9 @@ def _report(error: Error, as_json: bool) -> int:
     if as_json:
         import json
 
-        fields = {"code": error.code, "message": error.message, "remedy": error.remedy}
-        print(json.dumps({"error": fields}))
+        from backlore.surfaces.replies import body_of
+
+        print(json.dumps(body_of(error)))
     else:
         from backlore.surfaces.cli.style import as_flags, harmless
 

@@ -64,7 +64,7 @@ class HubSite(Site):
             beats = Markup(" · ").join(
                 Markup("{} {}").format(each.name, formats.ago(beat) if beat else "never")
                 for each in library.devices()
-                for beat in [each.last_heartbeat]
+                for beat in [each.heartbeat_at]
                 if not (each.browser or each.revoked_at)
             )
             return Link("Last heartbeat: " + (beats or "no device yet"), "/devices")

@@ -15,7 +15,7 @@ def hub_address(page: Page, reply: HubAddress) -> Iterator[str]:
 
 def invitation(page: Page, reply: Invitation) -> Iterator[str]:
     whose = f"the new user {reply.user}" if reply.new_user else f"another device of {reply.user}"
-    yield harmless(f"A code for {whose}, good once until {reply.expires}:")
+    yield harmless(f"A code for {whose}, good once until {reply.expires_at}:")
     yield f"  {paint('bold', reply.code)}"
     yield "Give it to `backlore login URL`, or to the hub's page in a browser."
 
@@ -26,7 +26,7 @@ def devices(page: Page, reply: Devices) -> Iterator[str]:
             paint("bold", device.id),
             harmless(device.user),
             harmless(device.name),
-            f"last contact {age(device.last_contact)}",
+            f"last contact {age(device.contacted_at)}",
             paint("red", f"revoked {age(device.revoked_at)}" if device.revoked_at else None),
         )
     if not reply.devices:

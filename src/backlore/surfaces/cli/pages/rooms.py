@@ -15,7 +15,7 @@ _ACCESS = {
 
 def room_list(page: Page, reply: RoomList) -> Iterator[str]:
     for room in reply.rooms:
-        synced = f"synced {age(room.last_sync)}" if room.last_sync else None
+        synced = f"synced {age(room.synced_at)}" if room.synced_at else None
         yield from _room(room, paint(*_ACCESS[room.access]), synced)
 
 
@@ -32,7 +32,7 @@ def _room(room: Overview, *news: str | None) -> Iterator[str]:
     yield "  " + joined(
         counted(room.total, "message"),
         days,
-        start if room.last_sync else None,
+        start if room.synced_at else None,
         paint("yellow", open_gaps(room)) if room.gaps else "no gaps",
     )
     if room.problem:

@@ -47,14 +47,14 @@ def sync_state(page: Page, reply: SyncState) -> Iterator[str]:
         yield joined(paint("bold", reply.url), harmless(reply.user or ""), f"device {reply.device}")
         yield joined(
             counted(reply.session_count, "session"),
-            f"heartbeat {age(reply.last_heartbeat)}",
-            f"sent {age(reply.last_sent)}",
-            f"backfill {age(reply.last_backfill)}" if reply.covered else "first run not finished",
+            f"heartbeat {age(reply.heartbeat_at)}",
+            f"sent {age(reply.sent_at)}",
+            f"backfill {age(reply.backfilled_at)}" if reply.covered else "first run not finished",
         )
     for project in reply.projects:
         yield "  " + paint("dim", project)
     if reply.waiting_count:
-        retry = f" Next attempt: {reply.next_attempt}." if reply.next_attempt else ""
+        retry = f" Next attempt: {reply.next_attempt_at}." if reply.next_attempt_at else ""
         batches = counted(reply.waiting_count, "batch", "es")
         yield f"Waiting: {batches} ({_size(reply.waiting_bytes)}).{retry}"
     for problem in reply.problems:
