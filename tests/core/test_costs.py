@@ -2,10 +2,14 @@
 
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from backlore.archive import probes
+from backlore.archive.database import Archive
+from backlore.archive.selection import Where
 from backlore.search import find
 
 HEAVY = """argparse asyncio hashlib httpx inspect jinja2 json litestar logging mcp pathlib platform
@@ -56,3 +60,14 @@ def test_few_candidates_are_checked(home, monkeypatch, query, hits, most):
     checked, check = [], find.check
     monkeypatch.setattr(find, "check", lambda *given: checked.append(1) or check(*given))
     assert home.api.search(query)["total"] == hits <= len(checked) <= most
+
+
+@pytest.mark.parametrize("recent", [True, False])
+@pytest.mark.parametrize("words", [None, [b"a"], [b"a", b"b", b"c"]])
+def test_candidates_are_asked_for_in_order_and_come_without_a_sort(home, words, recent):
+    where, probe = Where("TRUE", None, "TRUE", {}, 0, 1 << 62), probes.Probe(words, [1], [2], "a")
+    sql, values = probes.statement("e.id", where, probe, recent)
+    assert sql.endswith(f".id {'DESC' if recent else 'ASC'}")
+    with closing(Archive(str(home.data))) as archive:
+        steps = archive.connection.execute(f"EXPLAIN QUERY PLAN {sql}", values).fetchall()
+    assert not [step for *_, step in steps if "TEMP B-TREE" in step or "MATERIALIZE" in step]

@@ -44,13 +44,14 @@ def statement(columns: str, where: Where, probe: Probe, recent: bool) -> tuple[s
         for number in range(len(probe.words))
     )
     # Most rows fail. So the signature comes first, and the look-up that finds an event tests it.
-    # With a LIMIT, SQLite merges the rows as they come, and does not gather and sort them.
+    # With a LIMIT, SQLite merges the rows as they come, and does not gather and sort them. Only the
+    # outer ORDER BY is a promise, and it costs nothing where the inner one agrees.
     sql = f"""SELECT {columns}, w.id FROM ({rows} ORDER BY 1 {direction} LIMIT -1) w
         CROSS JOIN main.events e ON e.id = CASE WHEN {_signed("w.id", probe.leading)} THEN (
             SELECT CASE WHEN w.id < e.id + e.pieces AND {where.sql}
                 AND (e.pieces > 1 OR {_signed("w.id", probe.others)} AND {has_text}) THEN e.id END
             FROM main.events e WHERE e.id <= w.id ORDER BY e.id DESC LIMIT 1
-        ) END"""
+        ) END ORDER BY w.id {direction}"""
     return sql, values
 
 
