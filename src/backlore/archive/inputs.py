@@ -4,6 +4,7 @@ import os
 from itertools import chain
 from typing import NamedTuple
 
+import apsw
 import msgspec
 from msgspec import Struct
 
@@ -59,9 +60,13 @@ def known_input(archive: Archive, path: bytes) -> Known | None:
 
 
 def saved_cursor(archive: Archive, input: int, version: int) -> Cursor | None:
+    """A damaged one counts as none: reading an input again changes nothing."""
     sql = "SELECT cursor FROM cursors WHERE input = ? AND version = ?"
     packed = archive.value(sql, input, version)
-    return msgspec.msgpack.decode(unpack(packed), type=Cursor) if packed else None
+    try:
+        return msgspec.msgpack.decode(unpack(packed), type=Cursor) if packed else None
+    except (apsw.CorruptError, ValueError):
+        return None
 
 
 def advance(archive: Archive, progress: Progress) -> int | None:

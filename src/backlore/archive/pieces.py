@@ -2,9 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import apsw
 import msgspec
 
 from backlore.text.compression import zstd
@@ -24,7 +26,7 @@ class Stored(msgspec.Struct, array_like=True, gc=False):
     body: Any
 
     def original(self) -> str:
-        return self.body if isinstance(self.body, str) else unpack(self.body).decode()
+        return self.body if isinstance(self.body, str) else decoded(unpack(self.body))
 
 
 class Piece:
@@ -102,4 +104,17 @@ def pack(data: bytes) -> bytes:
 
 
 def unpack(frame: bytes) -> bytes:
-    return zstd.ZstdDecompressor().decompress(frame)
+    """SQLite does not look inside a blob, so damage there shows only here."""
+    decompressor = zstd.ZstdDecompressor()
+    with suppress(zstd.ZstdError):
+        data = decompressor.decompress(frame)
+        if decompressor.eof:  # Else it gave what it had, and waits for more.
+            return data
+    raise apsw.CorruptError("compressed text cannot be read")
+
+
+def decoded(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise apsw.CorruptError("a piece of text is garbled") from None

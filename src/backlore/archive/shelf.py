@@ -10,8 +10,7 @@ from itertools import pairwise
 import apsw
 
 from backlore.archive.database import Archive
-from backlore.archive.pieces import Stored, pack, unpack
-from backlore.text.compression import zstd
+from backlore.archive.pieces import Stored, decoded, pack, unpack
 
 _BLOCK = 10_000  # Bytes of text. Larger ones save little, and slow the check of each candidate.
 _KEPT_OPEN = 8
@@ -34,7 +33,7 @@ class Shelf:
                 return Stored(start, line, secrets, body)
             slots = self._slots(block) if block else []
             if slots and id - block < len(slots) and len(slots[id - block]) == body:
-                return Stored(start, line, secrets, slots[id - block].decode())
+                return Stored(start, line, secrets, decoded(slots[id - block]))
         raise apsw.CorruptError("a piece of text is missing")
 
     def place(self, id: int) -> tuple[int, int]:
@@ -78,7 +77,7 @@ class Shelf:
             claimed = {id - block for (id,) in self._archive.rows(sql, block, following)}
             try:
                 slots = self._slots(block)
-            except zstd.ZstdError:
+            except apsw.CorruptError:
                 self._write({block: []})
                 continue
             kept = [slot if number in claimed else b"" for number, slot in enumerate(slots)]

@@ -14,14 +14,12 @@ from backlore.archive import vocabulary
 from backlore.archive.database import Archive
 from backlore.archive.entries import MESSAGE_CODES, Content, content_of
 from backlore.archive.events import Events
-from backlore.archive.pieces import cut, opened
+from backlore.archive.pieces import cut, opened, unpack
 from backlore.archive.sessions import Sessions
 from backlore.archive.shelf import Shelf
-from backlore.text.compression import zstd
 
 Show = Callable[[str], None]
 _UNREADABLE = (
-    zstd.ZstdError,
     ValueError,
     TypeError,
     EOFError,
@@ -107,6 +105,7 @@ def rebuild(archive: Archive, show: Show) -> int:
     for table, test in _STRAYS.items():
         run(f"DELETE FROM {table} WHERE {test}")
     Shelf(archive).sweep()
+    _drop_unreadable_cursors(archive)
     for table in ("events", "usage"):
         run(f"UPDATE {table} SET model = NULL WHERE model NOT IN (SELECT id FROM models)")
     for kin in ("parent", "forked_from"):
@@ -151,6 +150,17 @@ def _keep_what_is_left(archive: Archive, uids: list[int]) -> int:
     Shelf(archive).sweep()  # Before new pieces take the ids of those that went.
     events.insert(kept)
     return len(uids) - len(kept)
+
+
+def _drop_unreadable_cursors(archive: Archive) -> None:
+    """Their transcripts and logs are then read from the start."""
+    for table, column in (("cursors", "cursor"), ("terminals", "state")):
+        sql = f"SELECT rowid, {column} FROM {table} WHERE length({column})"
+        for row, frame in archive.rows(sql):
+            try:
+                msgspec.msgpack.decode(unpack(frame))
+            except _UNREADABLE:
+                archive.rows(f"DELETE FROM {table} WHERE rowid = ?", row)
 
 
 def _signed(row: int, content: Content) -> list[tuple[int, bytes]]:
