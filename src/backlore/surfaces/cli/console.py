@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
@@ -16,8 +16,14 @@ _DELAY, _INTERVAL, _BAR = 0.3, 0.1, 20
 
 
 class Console:
-    def __init__(self, operation: Operation, values: Mapping[str, Any], as_json: bool) -> None:
-        self.operation, self.values, self.as_json = operation, values, as_json
+    def __init__(
+        self,
+        operation: Operation,
+        values: Mapping[str, Any],
+        as_json: bool,
+        say: Callable[[str], None],
+    ) -> None:
+        self.operation, self.values, self.as_json, self.say = operation, values, as_json, say
         self.is_watched = sys.stderr.isatty()
         self.began = time.monotonic()
         self.due, self.is_shown = self.began + _DELAY, False
@@ -37,7 +43,7 @@ class Console:
     def announce(self, reply: msgspec.Struct) -> None:
         self.show("")
         if self.as_json:
-            print(msgspec.json.encode(reply).decode(), flush=True)
+            self.say(msgspec.json.encode(reply).decode())
             return
 
         from backlore.surfaces.cli.pages import render
@@ -45,7 +51,7 @@ class Console:
         if degraded := getattr(reply, "degraded", None):
             self.warn(degraded)
         if text := render(self.operation.name, self.values, reply):
-            print(text, flush=True)
+            self.say(text)
 
     def warn(self, text: str) -> None:
         self.show("")

@@ -10,8 +10,14 @@ from backlore import __version__
 from backlore.errors import Error, Refusal
 
 
+class OutputLost(Exception):
+    """Standard output takes no more, so not even an error's JSON can go there."""
+
+
 def main() -> None:
     gc.disable()  # While importing, it would only walk objects that all stay.
+    if sys.stdout is None:  # It was closed, as by `>&-`.
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Programs get UTF-8 whatever the locale. A terminal gets what it can show.
@@ -20,12 +26,17 @@ def main() -> None:
     if is_quick:
         _import_msgspec_lightly()
     try:
-        code = run(sys.argv[1:])
-        sys.stdout.flush()
-    except BrokenPipeError:
+        try:
+            code = run(sys.argv[1:])
+        finally:
+            _say("", end="")  # argparse exits with its help still in the buffer.
+    except (BrokenPipeError, OutputLost) as error:
         # Python flushes once more as it exits, which must not fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 0
+        if isinstance(error, OutputLost):
+            message = f"The output is incomplete: {error}."
+            code = _report(Error("storage", message, "Write it to a disk with free space."), False)
     except KeyboardInterrupt:
         print("Interrupted. Nothing is lost; the next run goes on from here.", file=sys.stderr)
         code = 130
@@ -58,7 +69,7 @@ def run(words: list[str]) -> int:
     as_json = "--json" in words[: words.index("--") if "--" in words else len(words)]
     try:
         return _answer(words, as_json)
-    except BrokenPipeError:
+    except (BrokenPipeError, OutputLost):
         raise
     except Error as error:
         return _report(error, as_json)
@@ -71,7 +82,7 @@ def run(words: list[str]) -> int:
 
 def _answer(words: list[str], as_json: bool) -> int:
     if words[:1] == ["--version"]:
-        print(f"backlore {__version__}")
+        _say(f"backlore {__version__}")
         return 0
 
     from backlore.surfaces.cli import arguments, commands
@@ -79,17 +90,17 @@ def _answer(words: list[str], as_json: bool) -> int:
     if words[:1] == ["help"]:
         words = [*words[1:], "--help"]
     if words[:1] in ([], ["-h"], ["--help"]):
-        print(commands.overview())
+        _say(commands.overview())
         return 0
     operation, words = commands.find(words)
     if isinstance(operation, list):
-        print(commands.listing(operation))
+        _say(commands.listing(operation))
         return 0
     values = arguments.parse(operation, words)
 
     from backlore.surfaces.cli.console import Console
 
-    console = Console(operation, values, as_json)
+    console = Console(operation, values, as_json, _say)
     gc.freeze()
     gc.enable()
     gc.set_threshold(50_000)  # A build makes millions of objects, and no cycles.
@@ -104,13 +115,22 @@ def _answer(words: list[str], as_json: bool) -> int:
     return int(reply.exit_status()) if hasattr(reply, "exit_status") else 0
 
 
+def _say(text: str, end: str = "\n") -> None:
+    try:
+        print(text, end=end, flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputLost(error.strerror) from None
+
+
 def _report(error: Error, as_json: bool) -> int:
     if as_json:
         import json
 
         from backlore.surfaces.replies import body_of
 
-        print(json.dumps(body_of(error)))
+        _say(json.dumps(body_of(error)))
     else:
         from backlore.surfaces.cli.style import as_flags, harmless
 
