@@ -106,7 +106,7 @@ def test_a_file_that_is_no_recording_is_refused_with_the_formats(home, tmp_path,
     (tmp_path / "thing").write_bytes(content)
     ran = home.cli("import", tmp_path / "thing")
     assert ran.code == 2
-    assert "asciicast v2 and v3" in ran.err
+    assert "asciicast" in ran.err
     assert home.api.sessions()["total"] == 0
 
 

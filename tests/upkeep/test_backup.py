@@ -112,3 +112,8 @@ def test_a_missing_folder_does_not_become_the_name_of_a_backup(home, tmp_path):
     ran = home.cli("backup", f"{tmp_path}/unmounted/")
     assert ran.code == 2 and "There is no folder" in ran.err
     assert not (tmp_path / "unmounted").exists()
+
+
+def test_import_sends_a_backup_to_restore(home, saved):
+    refused = home.cli("import", saved)
+    assert refused.code == 2 and "is a backup" in refused.err and "backlore restore" in refused.err

@@ -59,6 +59,7 @@ def import_(context: Context, request: Import) -> Imported:
         problems = [problem for taken in results for problem in taken.problems]
         reading = Reading(context, archive, config, refresh.Refreshed())
         if not sessions:
+            _refuse_a_backup(path, reading.printable(path))
             cause = problems[0][1] if [path] == [each for each, _ in problems] else ""
             raise Refusal(
                 "unknown_format",
@@ -70,6 +71,17 @@ def import_(context: Context, request: Import) -> Imported:
             added=sum(taken.added for taken in results),
             problems=[Problem(reading.printable(file), cause) for file, cause in problems],
         )
+
+
+def _refuse_a_backup(path: str, shown: str) -> None:
+    from backlore.upkeep.backups import is_backup
+
+    if is_backup(path):
+        remedy = (
+            "Use `backlore restore`. To merge it instead, restore it into an empty BACKLORE_HOME,"
+            " and import that one's `export --unmasked`."
+        )
+        raise Refusal("unknown_format", f"{shown} is a backup.", remedy)
 
 
 def _existing(typed: str, context: Context) -> str:

@@ -15,9 +15,7 @@ import msgspec
 from backlore.terminal.log import Header
 from backlore.text.times import recorded
 
-FORMATS = (
-    "asciicast v2 and v3, `script` typescripts (with or without timing), and plain or gzipped logs"
-)
+FORMATS = "asciicast, `script` typescripts (with or without timing), and plain or gzipped logs"
 _BLOCK = 64 << 10
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|#[^\n]*\n)*")  # Before an asciicast's header.
 _TIMING = re.compile(rb"(?:([OIHS]) )?(\d{1,9}\.\d{6}) (.+)")

@@ -105,6 +105,12 @@ def unpack(path: str, folder: Path | None) -> Manifest:
     return manifest
 
 
+def is_backup(path: str) -> bool:
+    with suppress(Refusal, OSError), _opened(path) as backup:
+        return msgspec.json.decode(backup.read(MANIFEST), type=_Format).format == FORMAT
+    return False
+
+
 def damaged(path: str, cause: str) -> Refusal:
     message = f"{path} is damaged, or no backlore backup: {cause}."
     remedy = "Use another backup; an export goes to `backlore import`. Nothing was changed."
