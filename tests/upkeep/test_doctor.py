@@ -138,6 +138,21 @@ def test_the_rest_of_a_long_text_outlives_one_bad_piece(home):
     assert home.snippets("line 19999") and home.snippets("lost to damage")
 
 
+@pytest.mark.parametrize("has_transcript", [True, False])
+def test_zeros_in_a_message_are_found_and_its_transcript_mends_them(home, has_transcript):
+    said, transcript = "Keep the start, lose this middle part, keep the end.", home.claude()
+    transcript.user(said)
+    home.api.build()
+    if not has_transcript:
+        transcript.path.unlink()
+    stored = (home.data / "archive.db").read_bytes()
+    overwrite(home, stored.index(b"lose this middle part"), bytes(21))
+    assert "unreadable text" in str(faults(home)["indexes"])
+    repair(home)
+    lost = said.replace("lose this middle part", "\ufffd")
+    assert home.texts("c1") == [("user", said if has_transcript else lost)]
+
+
 def test_damaged_notes_are_salvaged(home):
     home.claude().user("hello")
     home.api.tasks_write([{"subject": "ship it", "status": "pending"}], session="c1")

@@ -1,5 +1,6 @@
 """Check and rebuild what is derived from the stored text: indexes, vocabulary and counts."""
 
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,13 +11,14 @@ import apsw
 import msgspec
 from msgspec.structs import replace
 
-from backlore.archive import vocabulary
+from backlore.archive import inputs, vocabulary
 from backlore.archive.database import Archive
 from backlore.archive.entries import MESSAGE_CODES, Content, content_of
 from backlore.archive.events import Events
-from backlore.archive.pieces import cut, opened, unpack
+from backlore.archive.pieces import Stored, cut, opened, unpack
 from backlore.archive.sessions import Sessions
 from backlore.archive.shelf import Shelf
+from backlore.indexing import terminals
 
 Show = Callable[[str], None]
 _UNREADABLE = (
@@ -98,6 +100,8 @@ def rebuild(archive: Archive, show: Show) -> int:
         prose = [(row, content.prose) for row, content in sound if content.prose is not None]
         many("INSERT INTO prose (rowid, text) VALUES (?, ?)", prose)
     lost = _keep_what_is_left(archive, broken)
+    if broken:
+        read_again(archive)
     vocabulary.rebuild(archive)
     for id, source in _lost_sessions(archive):
         sql = "INSERT INTO sessions (id, name, source) VALUES (?, ?, ?)"
@@ -116,6 +120,12 @@ def rebuild(archive: Archive, show: Show) -> int:
     return lost
 
 
+def read_again(archive: Archive) -> None:
+    """Whatever was lost comes back from the transcripts and logs that still exist."""
+    inputs.forget_cursors(archive)
+    terminals.forget_places(archive)
+
+
 def _contents(archive: Archive, show: Show, verb: str) -> Iterator[tuple[int, int, Content | None]]:
     total, shelf = archive.value("SELECT count(*) FROM events"), Shelf(archive)
     sql = "SELECT id, uid, kind, first_piece, pieces FROM events ORDER BY id"
@@ -123,11 +133,18 @@ def _contents(archive: Archive, show: Show, verb: str) -> Iterator[tuple[int, in
         if done % 1000 == 0:
             show(f"{verb} events: {done:,} of {total:,}")
         try:
-            stored = map(shelf.load, range(first, first + count))
+            stored = map(_unzeroed, map(shelf.load, range(first, first + count)))
             content = content_of(((each, opened(each)) for each in stored), kind)
         except _UNREADABLE:
             content = None
         yield row, uid, content
+
+
+def _unzeroed(piece: Stored) -> Stored:
+    """A failing disk leaves zeros, which no text has. Only a zstd frame would notice by itself."""
+    if isinstance(piece.body, str) and "\0" in piece.body:
+        raise ValueError("a piece of text has zeros")
+    return piece
 
 
 def _keep_what_is_left(archive: Archive, uids: list[int]) -> int:
@@ -169,7 +186,8 @@ def _signed(row: int, content: Content) -> list[tuple[int, bytes]]:
 
 def _text_of(shelf: Shelf, id: int) -> str | None:
     try:
-        return shelf.load(id).original()
+        # One character: a longer notice could outweigh the whole text when that comes again.
+        return re.sub("\0+", "\ufffd", shelf.load(id).original())
     except _UNREADABLE:
         return None
 

@@ -5,12 +5,10 @@ from pathlib import Path
 
 import apsw
 
-from backlore.archive import inputs
 from backlore.archive.database import Archive
 from backlore.archive.lock import PATIENCE, write_lock
 from backlore.archive.removal import Removal
 from backlore.archive.sqlite import Database
-from backlore.indexing import terminals
 from backlore.upkeep import derived, files
 from backlore.upkeep.checks import REPAIR, Check
 from backlore.upkeep.derived import Show
@@ -32,8 +30,7 @@ def examine_derived(archive: Archive, repair: bool, show: Show) -> Check:
     if repair:
         # Always: it takes no longer than the check, and mends what a check could miss.
         with archive.writing():
-            if lost := derived.rebuild(archive, show):
-                _read_again(archive)
+            lost = derived.rebuild(archive, show)
         detail = f" Events whose text was lost: {lost:,}." if lost else ""
         return Check("indexes", "repaired", f"Rebuilt from the stored text.{detail}")
     archive.connection.execute("BEGIN")
@@ -67,7 +64,7 @@ def _renew(kind: type[Database], folder: str, show: Show) -> str:
             if isinstance(new, Archive):
                 with new.transaction():
                     lost = derived.rebuild(new, show)
-                    _read_again(new)
+                    derived.read_again(new)
                 saved = f"{new.value('SELECT count(*) FROM events'):,} events"
                 saved += f" ({lost:,} more had lost their text)" if lost else ""
             else:
@@ -78,12 +75,6 @@ def _renew(kind: type[Database], folder: str, show: Show) -> str:
                 saved = f"{lists:,} task lists and {proposals:,} memories and proposals"
         files.replace_database(path, draft / kind.FILE)
     return f"Salvaged {saved}. The damaged file is kept as {kept}."
-
-
-def _read_again(archive: Archive) -> None:
-    """Whatever was lost comes back from the transcripts and logs that still exist."""
-    inputs.forget_cursors(archive)
-    terminals.forget_places(archive)
 
 
 def drop_stand_ins(archive: Archive) -> None:
