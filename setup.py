@@ -1,5 +1,7 @@
 """The C module. In pyproject.toml, setuptools still calls these settings experimental."""
 
+from tempfile import TemporaryDirectory
+
 from setuptools import Extension, setup
 
 speedups = Extension(
@@ -9,5 +11,10 @@ speedups = Extension(
     py_limited_api=True,
 )
 
-# One wheel serves every later Python too.
-setup(ext_modules=[speedups], options={"bdist_wheel": {"py_limited_api": "cp311"}})
+# In ./build, the modules of an earlier checkout would stay, and be found by their names.
+with TemporaryDirectory() as scratch:
+    options = {
+        "build": {"build_base": scratch},
+        "bdist_wheel": {"py_limited_api": "cp311"},  # One wheel for every later Python too.
+    }
+    setup(ext_modules=[speedups], options=options)
