@@ -12,6 +12,15 @@ FIGURES = {
     "A query": ["operations.filters.LONGEST_QUERY"],
     "A search": ["search.find.SECONDS"],
     "A read's work on a backlog": ["indexing.refresh.READ_BUDGET"],
+    "Terms of a `ranked` question; messages scored for each": [
+        "search.ranked._MOST_TERMS",
+        "search.ranked._MOST_MESSAGES",
+    ],
+    "Memories in a reply; the body of each": [
+        "operations.recall._MOST",
+        "operations.recall._LONGEST_BODY",
+    ],
+    "An answer of Codex's app-server": ["connector.app_server.PATIENCE"],
     "A write's wait for the lock": ["archive.lock.PATIENCE"],
     "A purge's wait for readers": ["upkeep.purging.READERS_PATIENCE"],
     "An MCP reply": ["surfaces.mcp.LARGEST_REPLY"],
