@@ -13,10 +13,10 @@ from backlore.indexing.plan import Job
 
 WORTH_WORKERS = 8 << 20  # Below this many bytes, starting them takes longer than the work.
 # Larger transactions make fewer index segments to merge, but hold the lock and memory longer.
-_TRANSACTION_WEIGHT, _TRANSACTION_SECONDS = 16 << 20, 0.7
+_TRANSACTION_WEIGHT, _TRANSACTION_SECONDS = 24 << 20, 0.7
 # Ids are hashes, so a transaction rewrites most pages of their indexes. To keep that from growing
 # with the square of the input, transactions grow with the archive, from this size on.
-_LARGE_ARCHIVE, _MOST_GROWTH = 400 << 20, 3
+_LARGE_ARCHIVE, _MOST_GROWTH = 600 << 20, 2
 
 
 def run(

@@ -13,7 +13,7 @@ import threading
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
@@ -24,7 +24,15 @@ from backlore.indexing.plan import Job
 
 _MOST_WORKERS = 4  # The one writer keeps no more than these busy.
 _SHARE = 4 << 20  # Bytes of input that a worker is given at a time.
-_BACKLOG = 40 << 20  # The weight of parcels that may wait for the writer.
+_BACKLOG = 40 << 20  # Bytes of parcels that may wait for the writer.
+_NICENESS = 5  # The writer is the slowest stage, so it should never wait for a core.
+
+
+class _Packed(NamedTuple):
+    """The writer decodes a parcel itself: another thread would keep taking the GIL from it."""
+
+    is_last: bool
+    parcel: bytes
 
 
 def worker_count() -> int:
@@ -49,7 +57,7 @@ def in_parallel(jobs: list[Job], config: Config) -> Generator[Parcel]:
 class _Pool:
     def __init__(self, jobs: list[Job], config: Config) -> None:
         self.jobs, self.config = deque(jobs), config
-        self.ready: queue.SimpleQueue[Parcel | Exception | None] = queue.SimpleQueue()
+        self.ready: queue.SimpleQueue[bytes | Exception | None] = queue.SimpleQueue()
         self.changed = threading.Condition()
         self.waiting, self.stopped = 0, False
         self.processes: list[subprocess.Popen[bytes]] = []
@@ -63,9 +71,9 @@ class _Pool:
                 raise item
             else:
                 with self.changed:
-                    self.waiting -= item.weight
+                    self.waiting -= len(item)
                     self.changed.notify_all()
-                yield item
+                yield msgspec.msgpack.decode(item, type=Parcel)
 
     def stop(self) -> None:
         with self.changed:
@@ -110,24 +118,27 @@ class _Pool:
         """Pass on a share's parcels. If the worker dies, that costs the input it was reading."""
         revision = share[0].revision
         while share:
-            parcel = _receive(pipe, Parcel)
-            if parcel is None:
+            packed = _receive(pipe, _Packed)
+            if packed is None:
                 if not self.stopped:
                     parcel = empty_parcel(share.popleft(), revision)
                     parcel.progress.finished = True
                     parcel.progress.failure = "the process that read it died, perhaps out of memory"
                     self.jobs.extendleft(reversed(share))
-                    self.ready.put(parcel)
+                    self._hand_over(msgspec.msgpack.encode(parcel))
                 return False
             revision += 1
-            if parcel.progress.finished:
+            if packed.is_last:
                 share.popleft()
                 revision = share[0].revision if share else 0
-            with self.changed:
-                self.waiting += parcel.weight
-                self.ready.put(parcel)
-                self.changed.wait_for(lambda: self.waiting < _BACKLOG or self.stopped)
+            self._hand_over(packed.parcel)
         return True
+
+    def _hand_over(self, parcel: bytes) -> None:
+        with self.changed:
+            self.waiting += len(parcel)
+            self.ready.put(parcel)
+            self.changed.wait_for(lambda: self.waiting < _BACKLOG or self.stopped)
 
 
 def _start_worker() -> subprocess.Popen[bytes]:
@@ -137,7 +148,7 @@ def _start_worker() -> subprocess.Popen[bytes]:
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        start_new_session=True,  # Ctrl-C is for the parent, which then ends its workers.
+        process_group=0,  # Ctrl-C is for the parent, which then ends its workers.
     )
 
 
@@ -160,11 +171,14 @@ def _work() -> None:
 
         with suppress(OSError):  # A wide pipe lets us go on while the parent is busy.
             fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
     gc.set_threshold(100_000)  # Records hold no cycles.
     while task := _receive(sys.stdin.buffer, tuple[list[Job], Config]):
         for job in task[0]:
             for parcel in parcels_of(job, task[1]):
-                _send(sys.stdout.buffer, parcel)
+                packed = _Packed(parcel.progress.finished, msgspec.msgpack.encode(parcel))
+                _send(sys.stdout.buffer, packed)
 
 
 if __name__ == "__main__":

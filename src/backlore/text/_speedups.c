@@ -183,42 +183,64 @@ static PyObject *new_words(PyObject *module, PyObject *arguments) {
     return words_close(&words, start, ok && add_spaced(&words, (byte *)given, size));
 }
 
-static inline int add_window(Table *table, const byte *window, uint64_t variant) {
+static inline uint32_t window_hash(const byte *window, uint64_t variant) {
     uint64_t key = variant;
     for (int at = 0; at < 5; at++) key = key << 8 | window[at];
-    uint64_t value = key * GOLDEN >> 32 << 32 | 1;
-    size_t slot = first_slot(table, value);
-    for (; table->slots[slot]; slot = (slot + 1) & table->mask)
-        if (table->slots[slot] == value) return 1;
-    return table_put(table, slot, value);
+    return key * GOLDEN >> 32;
+}
+
+/* The hashes of the windows round each joint. There are at most two for each byte of text. */
+static size_t hash_windows(const byte *text, size_t size, uint32_t *hashes) {
+    /* Joints are listed first, with no branch: which way it would go cannot be foreseen. */
+    uint32_t *joints = hashes + 2 * size;
+    size_t found = 0, count = 0;
+    for (size_t at = 1; at + 1 < size; at++) {
+        joints[found] = at;
+        found += joins[text[at]] & (classes[text[at - 1]] >= LETTER) &
+                 (classes[text[at + 1]] >= LETTER);
+    }
+    for (size_t number = 0; number < found; number++) {
+        size_t at = joints[number];
+        if (at + 3 < size) hashes[count++] = window_hash(text + at - 1, 0);
+        if (at >= 3) hashes[count++] = window_hash(text + at - 3, 0);
+        if (at >= 2 && at + 2 < size)
+            for (int variant = 0; variant < 2; variant++)
+                hashes[count++] = window_hash(text + at - 2, variant);
+    }
+    return count;
+}
+
+/* Moves the distinct hashes to the front. The table has room for all, and counts them. */
+static void keep_distinct(Table *table, uint32_t *hashes, size_t count) {
+    for (size_t number = 0; number < count; number++) {
+        uint64_t value = (uint64_t)hashes[number] << 32 | 1;
+        size_t slot = first_slot(table, value);
+        while ((table->slots[slot] != 0) & (table->slots[slot] != value))
+            slot = (slot + 1) & table->mask;
+        hashes[table->count] = hashes[number];
+        table->count += !table->slots[slot];
+        table->slots[slot] = value;
+    }
 }
 
 static PyObject *signature(PyObject *module, PyObject *folded) {
     char *data;
     Py_ssize_t size;
     if (PyBytes_AsStringAndSize(folded, &data, &size) || !fits(size)) return NULL;
-    const byte *text = (byte *)data;
-    Table table;
-    int ok = table_open(&table, size / 3);
-    for (Py_ssize_t at = 1; ok && at < size - 1; at++) {
-        /* One branch, not three: which way it goes cannot be foreseen. */
-        int is_between = (classes[text[at - 1]] >= LETTER) & (classes[text[at + 1]] >= LETTER);
-        if (!(is_between & joins[text[at]])) continue;
-        if (at + 3 < size) ok &= add_window(&table, text + at - 1, 0);
-        if (at >= 3) ok = ok && add_window(&table, text + at - 3, 0);
-        if (at >= 2 && at + 2 < size)
-            ok = ok && add_window(&table, text + at - 2, 0) && add_window(&table, text + at - 2, 1);
-    }
-    size_t length = (table.count + 3) / 4;
+    Table table = {0};
+    uint32_t *hashes = malloc((3 * size + 1) * sizeof(uint32_t));
+    size_t count = hashes ? hash_windows((byte *)data, size, hashes) : 0;
+    int ok = hashes && table_open(&table, count);
+    if (ok) keep_distinct(&table, hashes, count);
+    uint32_t length = (table.count + 3) / 4;
     PyObject *result = ok ? PyBytes_FromStringAndSize(NULL, length) : PyErr_NoMemory();
     if (result && length) {
         byte *bits = memset(PyBytes_AsString(result), 0, length);
-        for (size_t slot = 0; slot <= table.mask; slot++) {
-            uint32_t hash = table.slots[slot] >> 32;
-            bits[(hash >> 3) % (uint32_t)length] |= (table.slots[slot] & 1) << (hash & 7);
-        }
+        for (size_t number = 0; number < table.count; number++)
+            bits[(hashes[number] >> 3) % length] |= 1 << (hashes[number] & 7);
     }
     free(table.slots);
+    free(hashes);
     return result;
 }
 

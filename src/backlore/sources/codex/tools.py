@@ -32,6 +32,7 @@ _CUT = re.compile(
     r"\d+ (?:tokens|chars|characters|bytes) truncated…|\[\.\.\. omitted \d+ of \d+ lines \.\.\.\]"
     r"|command output truncated for persistence|Warning: truncated output|\[\.\.\. output truncated"
 )
+_CUT_CLUES = ("truncated…", "[... o", "t truncated", ": truncated")  # Far quicker to look for.
 _FAILED = re.compile(
     r"(?:(?:Chunk ID|Wall time).*\n){0,2}(?:Exit code:|Process exited with code) -?[1-9]"
     r"|failed (?:in sandbox|to parse)|execution error|exec(?:_command)? (?:command )?(?:failed|rej)"
@@ -215,7 +216,7 @@ def _was_reported(thread: Thread, text: str) -> bool:
 
 
 def _is_cut(text: str) -> bool:
-    return ("truncated" in text or "omitted" in text) and _CUT.search(text) is not None
+    return any(clue in text for clue in _CUT_CLUES) and _CUT.search(text) is not None
 
 
 def _call_event(thread: Thread, known: Call, text: str) -> Event:
