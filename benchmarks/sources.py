@@ -19,12 +19,12 @@ OTHERS = ["gemini", "opencode", "pi", "copilot", "cursor", "vscode", "shell"]
 LOOK = f"""
 import os, time
 from backlore.config import Config
-from backlore.indexing import plan
+from backlore.indexing import survey
 def look(excluded):
     began = time.perf_counter()
-    for source, roots in plan.roots_of(Config("", excluded_sources=excluded), os.environ).items():
+    for source, roots in survey.roots_of(Config("", excluded_sources=excluded), os.environ).items():
         for root in roots:
-            list(plan.ADAPTERS[source].find(root, print))
+            list(survey.ADAPTERS[source].find(root, print))
     return (time.perf_counter() - began) * 1000
 look({OTHERS})
 print(look(["claude", "codex"]))

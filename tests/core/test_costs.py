@@ -19,7 +19,10 @@ MODULES = """import os, sys
 before = set(sys.modules)
 sys.argv = ["backlore", "search", "needle", "--json"]
 from backlore.surfaces.cli.main import main
-os._exit = lambda code: print(*set(sys.modules) - before, file=sys.stderr)
+def ending(code, leave=os._exit):
+    print(*set(sys.modules) - before, file=sys.stderr, flush=True)
+    leave(code)
+os._exit = ending
 main()"""
 
 
@@ -31,7 +34,7 @@ def test_a_search_imports_nothing_heavy_and_no_other_operation(home):
     assert "a needle" in done.stdout and not loaded & set(HEAVY.split())
     ours = {name for name in loaded if name.startswith("backlore")}
     assert not {"backlore.operations.read", "backlore.archive.writer"} & ours
-    assert len(ours) <= 75
+    assert len(ours) <= 76
 
 
 @pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="counts bytes through /proc")

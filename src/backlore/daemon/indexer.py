@@ -13,8 +13,8 @@ from backlore.daemon.backlog import Stopped, build
 from backlore.errors import Error
 from backlore.indexing import heartbeat
 from backlore.indexing.heartbeat import Heartbeat
-from backlore.indexing.plan import roots_of
 from backlore.indexing.refresh import scope_of
+from backlore.indexing.survey import roots_of
 from backlore.operations.context import Context
 from backlore.terminal import logs_folder
 

@@ -1,8 +1,6 @@
-"""Which inputs have changed. Every read pays for this, so it is one `stat` a file and no more."""
+"""Which inputs have changed, and where each is read from."""
 
 import os
-import sys
-import zlib
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -10,7 +8,8 @@ from msgspec import Struct
 from backlore.archive import inputs
 from backlore.archive.database import Archive
 from backlore.archive.inputs import Known
-from backlore.config import Config, expand, user_home
+from backlore.config import Config
+from backlore.indexing.survey import survey
 from backlore.model import Cursor
 from backlore.sources import ADAPTERS
 
@@ -35,63 +34,19 @@ class Plan(Struct):
     unreachable: dict[str, str] = {}  # What could not be listed, and why.
 
 
-def roots_of(config: Config, env: Mapping[str, str]) -> dict[str, list[str]]:
-    """The folders to read, by source."""
-    roots = {}
-    for source, adapter in ADAPTERS.items():
-        if source not in config.excluded_sources:
-            own = [expand(root, env) for root in adapter.roots(env, user_home(env))]
-            roots[source] = list(dict.fromkeys(own + config.roots.get(source, [])))
-    return roots
-
-
 def plan(archive: Archive, config: Config, env: Mapping[str, str], retry: bool) -> Plan:
     """With `retry`, inputs that failed are tried again even though they have not changed."""
-    result, settled = Plan(), inputs.settled(archive)
-    encoding = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
-
-    def on_error(error: OSError) -> None:
-        result.unreachable[error.filename] = error.strerror or "cannot be read"
-
-    for source, roots in roots_of(config, env).items():
-        adapter = ADAPTERS[source]
-        for found in dict.fromkeys(each for root in roots for each in adapter.find(root, on_error)):
-            name = found if isinstance(found, str) else found[0]
-            try:
-                status = os.stat(name)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            except OSError as error:
-                on_error(error)
-                continue
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-            modified = status.st_mtime_ns
-            if not isinstance(found, str):
-                stamp, modified = _with_companions(stamp, modified, found[1:], config)
-            if f"{adapter.VERSION} {stamp} {name}".encode(*encoding) in settled:
-                continue
-            job = Job(source, os.fsencode(name), stamp, modified, status.st_size)
+    found, unreachable = survey(config, env)
+    result, settled = Plan(unreachable=unreachable), inputs.settled(archive)
+    for key, state in found.items():
+        if key not in settled:
+            source, name, stamp, modified, size = state
+            job = Job(source, os.fsencode(name), stamp, modified, size)
             known = inputs.known_input(archive, job.path)
             if known is None or _resume(archive, config, job, known, retry):
                 result.jobs.append(job)
     result.jobs.sort(key=lambda job: -job.modified)
     return result
-
-
-def _with_companions(
-    stamp: str, modified: int, companions: tuple[str, ...], config: Config
-) -> tuple[str, int]:
-    """Such an input may hold many projects, so its stamp ends with which of them were left out."""
-    changes = []
-    for companion in companions:
-        try:
-            status = os.stat(companion)
-        except OSError:
-            continue
-        changes.append((status.st_size, status.st_mtime_ns, status.st_ino))
-        modified = max(modified, status.st_mtime_ns)
-    marks = (zlib.crc32(ascii(each).encode()) for each in (changes, config.excluded_projects))
-    return "{} {}|{}".format(stamp, *marks), modified
 
 
 def _resume(archive: Archive, config: Config, job: Job, known: Known, retry: bool) -> bool:

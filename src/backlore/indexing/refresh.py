@@ -10,7 +10,8 @@ from backlore.archive.database import STORAGE_FAULTS, Archive
 from backlore.archive.lock import PATIENCE, Busy, held, is_held, write_lock
 from backlore.config import Config
 from backlore.indexing import terminals
-from backlore.indexing.plan import Job, Plan, plan, roots_of
+from backlore.indexing.plan import Job, Plan, plan
+from backlore.indexing.survey import roots_of
 
 READ_BUDGET = 2.0  # Seconds that a read spends on a backlog when nobody watches it.
 _READ_PATIENCE = 0.5  # Seconds that it waits for another writer.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from backlore.errors import Refusal
-from backlore.indexing.plan import roots_of
+from backlore.indexing.survey import roots_of
 from backlore.operations.context import Context
 from backlore.sources import ADAPTERS
 

@@ -14,7 +14,7 @@ from backlore.archive.views import Coverage
 from backlore.config import Config
 from backlore.errors import Refusal
 from backlore.indexing import refresh, terminals
-from backlore.indexing.plan import roots_of
+from backlore.indexing.survey import roots_of
 from backlore.model import KINDS
 from backlore.operations import caller, freshness
 from backlore.operations.context import Context

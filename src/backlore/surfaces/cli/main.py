@@ -22,12 +22,13 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # Programs get UTF-8 whatever the locale. A terminal gets what it can show.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
-    is_quick = sys.argv[1:2] in (["search"], ["read"], ["sessions"], ["hook"])
+    is_read = sys.argv[1:2] in (["search"], ["read"], ["sessions"])
+    is_quick = is_read or sys.argv[1:2] == ["hook"]
     if is_quick:
         _import_msgspec_lightly()
     try:
         try:
-            code = run(sys.argv[1:])
+            code = _read(sys.argv[1:]) if is_read else run(sys.argv[1:])
         finally:
             _say("", end="")  # argparse exits with its help still in the buffer.
     except (BrokenPipeError, OutputLost) as error:
@@ -63,6 +64,13 @@ def _import_msgspec_lightly() -> None:
     finally:
         for name in names:
             del sys.modules[name]
+
+
+def _read(words: list[str]) -> int:
+    from backlore.indexing import survey
+
+    with survey.ahead(os.environ):
+        return run(words)
 
 
 def run(words: list[str]) -> int:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from backlore.daemon.service import Manager, manager
 from backlore.errors import Error
 from backlore.indexing import heartbeat
-from backlore.indexing.plan import roots_of
+from backlore.indexing.survey import roots_of
 from backlore.operations.context import Context
 from backlore.operations.registry import PEOPLE, Nothing, operation
 
