@@ -59,7 +59,7 @@ def watched(command: Sequence[str], env: dict[str, str]) -> tuple[float, float]:
     with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, _megabytes(process.pid))
-            time.sleep(0.05)
+            time.sleep(0.1)
     assert process.returncode == 0, command
     return time.perf_counter() - began, peak
 

@@ -8,15 +8,16 @@ _LENGTH = 13
 
 
 @cache
-def _blake2b() -> Any:
+def _hasher() -> Any:
     from hashlib import blake2b  # Not at the top: a search only prints ids.
 
-    return blake2b
+    return blake2b(digest_size=8)  # A copy is quicker than a new one.
 
 
 def uid_of(source: str, key: str) -> int:
-    digest = _blake2b()(f"{source}:{key}".encode(), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    hasher = _hasher().copy()
+    hasher.update(f"{source}:{key}".encode())
+    return int.from_bytes(hasher.digest(), signed=True)
 
 
 def shown(uid: int) -> str:

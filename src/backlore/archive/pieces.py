@@ -95,12 +95,12 @@ def _blanked(shown: str, labels: list[Secret]) -> str:
 
 
 @cache
-def _compressor() -> zstd.ZstdCompressor:
-    return zstd.ZstdCompressor(level=4)
+def _compressor(level: int) -> zstd.ZstdCompressor:
+    return zstd.ZstdCompressor(level)
 
 
-def pack(data: bytes) -> bytes:
-    return _compressor().compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+def pack(data: bytes, level: int = 4) -> bytes:
+    return _compressor(level).compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def unpack(frame: bytes) -> bytes:

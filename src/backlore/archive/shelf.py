@@ -13,6 +13,7 @@ from backlore.archive.database import Archive
 from backlore.archive.pieces import Stored, decoded, pack, unpack
 
 _BLOCK = 10_000  # Bytes of text. Larger ones save little, and slow the check of each candidate.
+_LEVEL = 3  # Quicker than for other pieces, as the one writer does this work.
 _KEPT_OPEN = 8
 # Roughly what a piece's text takes on disk.
 STORED_SIZE = "iif(typeof(body) = 'integer', body / 3, octet_length(body))"
@@ -96,5 +97,6 @@ class Shelf:
         self._open.clear()
         texts = [(id, b"\0".join(slots).rstrip(b"\0")) for id, slots in blocks.items()]
         many = self._archive.connection.executemany
-        many("REPLACE INTO blocks VALUES (?, ?)", [(id, pack(text)) for id, text in texts if text])
+        frames = [(id, pack(text, _LEVEL)) for id, text in texts if text]
+        many("REPLACE INTO blocks VALUES (?, ?)", frames)
         many("DELETE FROM blocks WHERE id = ?", [(id,) for id, text in texts if not text])

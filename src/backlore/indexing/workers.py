@@ -25,7 +25,8 @@ from backlore.indexing.plan import Job
 _MOST_WORKERS = 4  # The one writer keeps no more than these busy.
 _SHARE = 4 << 20  # Bytes of input that a worker is given at a time.
 _BACKLOG = 40 << 20  # Bytes of parcels that may wait for the writer.
-_NICENESS = 5  # The writer is the slowest stage, so it should never wait for a core.
+# The writer is the slowest stage and should have a core to itself, so one worker gives way.
+_NICENESS = 15
 
 
 class _Packed(NamedTuple):
@@ -43,7 +44,10 @@ def worker_count() -> int:
 def in_parallel(jobs: list[Job], config: Config) -> Generator[Parcel]:
     """Parcels as they are ready; those of one input come in order."""
     pool = _Pool(jobs, config)
-    threads = [threading.Thread(target=pool.feed, daemon=True) for _ in range(worker_count())]
+    threads = [
+        threading.Thread(target=pool.feed, args=[number == 1], daemon=True)
+        for number in range(worker_count())
+    ]
     for thread in threads:
         thread.start()
     try:
@@ -82,20 +86,20 @@ class _Pool:
             for process in self.processes:
                 process.kill()
 
-    def feed(self) -> None:
+    def feed(self, gives_way: bool) -> None:
         try:
             while self.jobs and not self.stopped:
-                self._run_worker()
+                self._run_worker(gives_way)
         except Exception as error:
             self.ready.put(error)
         finally:
             self.ready.put(None)
 
-    def _run_worker(self) -> None:
+    def _run_worker(self, gives_way: bool) -> None:
         with self.changed:
             if self.stopped:
                 return
-            process = _start_worker()
+            process = _start_worker(gives_way)
             self.processes.append(process)
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError), process:
@@ -141,9 +145,9 @@ class _Pool:
             self.changed.wait_for(lambda: self.waiting < _BACKLOG or self.stopped)
 
 
-def _start_worker() -> subprocess.Popen[bytes]:
+def _start_worker(gives_way: bool) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
+        [sys.executable, "-P", "-m", __name__, str(_NICENESS * gives_way)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -172,7 +176,7 @@ def _work() -> None:
         with suppress(OSError):  # A wide pipe lets us go on while the parent is busy.
             fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
     if hasattr(os, "nice"):
-        os.nice(_NICENESS)
+        os.nice(int(sys.argv[1]))
     gc.set_threshold(100_000)  # Records hold no cycles.
     while task := _receive(sys.stdin.buffer, tuple[list[Job], Config]):
         for job in task[0]:
