@@ -26,7 +26,7 @@ def measure(home: Path, seed: int) -> dict[str, float]:
         print(f"Archive: {size / 1e6:,.0f} MB, {size / given:.1%} of the input")
         figures = {"input": given, "build time": took, "memory": peak, "archive": size}
 
-        sets = drawn(home, seed, 40)
+        sets = drawn(home, seed, 100)
         for name in ("rare words", "common words"):
             commands = [[BACKLORE, "search", "--json", each["query"]] for each in sets[name]]
             options = {"env": env, "capture_output": True, "check": True}

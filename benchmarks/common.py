@@ -1,6 +1,7 @@
 """Run backlore on a home folder that is not yours, with a scratch archive."""
 
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -50,7 +51,7 @@ def spread(times: Sequence[float]) -> str:
 
 
 def p95(times: Sequence[float]) -> float:
-    return sorted(times)[min(len(times) - 1, int(len(times) * 0.95))]
+    return sorted(times)[math.ceil(len(times) * 0.95) - 1]
 
 
 def watched(command: Sequence[str], env: dict[str, str]) -> tuple[float, float]:

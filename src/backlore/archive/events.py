@@ -1,5 +1,6 @@
 """Put events into the tables and indexes, and take them out again without a trace."""
 
+from operator import itemgetter
 from typing import NamedTuple
 
 from backlore.archive import vocabulary
@@ -9,6 +10,8 @@ from backlore.archive.pieces import Stored, cut, opened
 from backlore.archive.schema import DAY_SHIFT, MODEL, first_row
 from backlore.archive.shelf import Shelf
 from backlore.model import File
+
+_BEYOND_CACHE = 1_000_000  # Pieces, from which on the indexes of events outgrow the page cache.
 
 
 class Placed(NamedTuple):
@@ -58,6 +61,8 @@ class Events:
                 row += 1
         self._shelf.add(first_piece, pieces)
         many = self.archive.connection.executemany
+        if first_piece > _BEYOND_CACHE:
+            events.sort(key=itemgetter(1))  # By uid, so that each page of its index is read once.
         many(f"INSERT INTO events VALUES ({', '.join('?' * 17)})", events)
         many("REPLACE INTO signatures VALUES (?, ?)", signatures)
         many("REPLACE INTO files VALUES (?, ?, ?)", files)
