@@ -8,7 +8,7 @@ import apsw
 import pytest
 
 import backlore
-from backlore.archive import inputs, writer
+from backlore.archive import events, inputs, writer
 from backlore.archive.database import Archive
 from backlore.archive.lock import write_lock
 from backlore.indexing import refresh, run
@@ -117,6 +117,13 @@ def test_a_build_that_fails_at_any_commit_goes_on_to_the_same_archive(home, tmp_
         except KeyboardInterrupt:
             interruptions += 1
     assert interruptions > 5 and everything(home.api) == expected
+
+
+def test_the_order_of_inserts_for_a_large_archive_changes_nothing(home, tmp_path, monkeypatch):
+    busy_history(home)
+    usual = everything(home.api)
+    monkeypatch.setattr(events, "_BEYOND_CACHE", 0)
+    assert everything(backlore.open(tmp_path / "large")) == usual
 
 
 def test_two_builds_at_once_on_all_cores_give_the_same_archive_as_one(home, tmp_path):

@@ -12,6 +12,7 @@ from backlore.errors import Error
 from backlore.text import secret_rules
 
 LARGEST_WAL = 64 << 20  # While a writer works. Fewer checkpoints make a large build quicker.
+_WAL_SHARE = 5  # Or a fifth of a large archive, where one transaction touches more than that.
 RESTING_WAL = 2 << 20  # Once it is done.
 _READERS_MILLISECONDS, _PARTING_MILLISECONDS = 250, 50
 
@@ -26,11 +27,12 @@ class Archive(Database):
     def writing(self, patience: float = PATIENCE) -> Iterator[None]:
         """One transaction, under the write lock."""
         with write_lock(self.folder, patience):
-            self.rows(f"PRAGMA cache_size = -65536; PRAGMA journal_size_limit = {LARGEST_WAL}")
+            most = max(LARGEST_WAL, os.path.getsize(self.path) // _WAL_SHARE)
+            self.rows(f"PRAGMA cache_size = -65536; PRAGMA journal_size_limit = {most}")
             with self.transaction():
                 yield
             self._has_written = True
-            self._shorten_wal(LARGEST_WAL, _READERS_MILLISECONDS)
+            self._shorten_wal(most, _READERS_MILLISECONDS)
 
     def close(self) -> None:
         """SQLite empties the WAL when the last connection closes. In a busy server, none is."""
