@@ -22,8 +22,9 @@ def test_output_to_a_full_disk_fails_with_its_cause(home, words):
     ]
 
 
-def test_a_command_does_its_work_with_standard_output_closed(home, tmp_path):
+@pytest.mark.parametrize("closing", [">&-", "2>&-", "<&- >&- 2>&-"])
+def test_a_command_does_its_work_with_standard_streams_closed(home, tmp_path, closing):
     home.claude().user("a needle")
-    words = ["sh", "-c", '"$@" >&-', "sh", *COMMAND, "backup", tmp_path / "b.zip"]
+    words = ["sh", "-c", f'"$@" {closing}', "sh", *COMMAND, "backup", tmp_path / "b.zip"]
     done = subprocess.run(words, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (0, b"") and (tmp_path / "b.zip").exists()

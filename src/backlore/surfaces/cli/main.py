@@ -16,8 +16,9 @@ class OutputLost(Exception):
 
 def main() -> None:
     gc.disable()  # While importing, it would only walk objects that all stay.
-    if sys.stdout is None:  # It was closed, as by `>&-`.
-        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # It was closed, as by `>&-`.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Programs get UTF-8 whatever the locale. A terminal gets what it can show.
